@@ -32,6 +32,11 @@ class Settings(BaseSettings):
     attempts: int = Field(4, ge=1)
     concurrency: int = Field(8, ge=1)
 
+    describer: str | None = None
+    whisper: str = "openai/whisper-base"
+    detector: str = "facebook/detr-resnet-50"
+    vocabulary: Path | None = None
+
     max_depth: int = Field(3, ge=1)
     max_nodes: int = Field(32, ge=1)
     max_calls: int = Field(600, ge=1)

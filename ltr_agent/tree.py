@@ -11,6 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from ltr_agent.errors import InputError
+from ltr_agent.evidence import KeyObject, Quote
 from ltr_agent.plan import PRESUMING, SHORTEST, Part, Rule, Strategy
 from ltr_agent.spans import Span
 from ltr_agent.usage import Call, Usage
@@ -37,6 +38,8 @@ class Answer(BaseModel):
     confidence: float | None = None
     evidence: list[Span] = []
     frames: list[float] = []  # Times of the frames that the answer rests on.
+    quotes: list[Quote] = []  # The speech and screen text that it rests on.
+    objects: list[KeyObject] = []
     overturned: list[str] = []  # Earlier answers that the consistency check rejected.
     items: list[dict[str, Any]] = []  # Findings in the caller's schema.
 
@@ -92,6 +95,7 @@ class Tree(BaseModel):
 
     video: str
     fingerprint: str = ""
+    subtitles: str | None = None  # A file that was passed in, in place of the video's own.
     notice: str | None = None
     window: Span
     strategy: Strategy = "tree"
@@ -207,8 +211,13 @@ def _answering(tree: Tree, node: Node, window: Span) -> dict[str, Any]:
             "scan": node.scan,
             "item_schema": tree.item_schema if node.scan else None,
         }
-    findings = [child.model_dump(include=set(Finding.model_fields)) for child in tree.children(node)]
+    findings = [_finding(child) for child in tree.children(node)]
     return asked | {"findings": findings, "rule": node.rule, "may_add": not node.extended}
+
+
+def _finding(node: Node) -> dict[str, Any]:
+    """Key objects only illustrate an answer, so they are no input to the parent. Nor are quotes, if there are none."""
+    return node.model_dump(include=set(Finding.model_fields) - {"objects", *(() if node.quotes else ("quotes",))})
 
 
 def _window(tree: Tree, node: Node, parent: Span, siblings: dict[int, Node]) -> Span | Answer:
