@@ -3,7 +3,7 @@
 import hashlib
 import json
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -14,10 +14,14 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from ltr_agent import notation
+from ltr_agent.evidence import Sense
 from ltr_agent.exemplars import files as storage
-from ltr_agent.exemplars.embeddings import MODEL, MiniLM
+from ltr_agent.exemplars import senses
+from ltr_agent.exemplars.embeddings import MiniLM
+from ltr_agent.exemplars.features import Vectors
 from ltr_agent.exemplars.files import Exemplar, key_of
-from ltr_agent.exemplars.kinds import KindSpace, Vectors
+from ltr_agent.exemplars.kinds import KindSpace
+from ltr_agent.exemplars.senses import Arrays, SenseMap
 from ltr_agent.folders import cache_folder
 from ltr_agent.plan import Plan
 
@@ -63,6 +67,11 @@ class ExemplarBank:
             chosen[-1] = next((each for each in ranked if notation.opener_of(each.plan) not in openers), chosen[-1])
         return chosen
 
+    def sense(self, text: str) -> Sense:
+        """Where the answer to a question, or a thing to find, lies. In doubt it is "seen"."""
+        with self._busy:
+            return self._senses.sense(text, np.array([self._embeddings.embed_query(text)], np.float32))
+
     def save(self, question: str, options: Sequence[str], plan: Plan) -> Exemplar:
         """Keep a plan, so that this question and others like it are planned that way from now on."""
         return storage.save(question, options, notation.write(plan, options))
@@ -78,6 +87,15 @@ class ExemplarBank:
         space = KindSpace(self._built_in, embedded)
         self._placed.update(zip(questions, space.place(questions, embedded), strict=True))
         return space
+
+    @cached_property
+    def _senses(self) -> SenseMap:
+        def fitted() -> Arrays:
+            labelled = senses.lessons(self._built_in)
+            return senses.fit(labelled, np.array(self._embeddings.embed_documents(list(labelled)), np.float32))
+
+        texts = [path.read_text("utf-8") for path in (storage.BUILT_IN, senses.LABELLED)]
+        return SenseMap(self._kept("senses", [senses.RIDGE, senses.FRAMING_USES, texts], fitted))
 
     def _refresh(self) -> None:
         import faiss
@@ -102,20 +120,28 @@ class ExemplarBank:
         self._versions = versions
 
     def _embedded(self, questions: list[str], source: str) -> Vectors:
-        """Only the default model's vectors are kept on disk: nothing says which model another object holds."""
+        def embedded() -> Arrays:
+            return {"vectors": np.array(self._embeddings.embed_documents(questions), np.float32)}
+
+        return self._kept(source, questions, embedded)["vectors"]
+
+    def _kept(self, source: str, inputs: object, make: Callable[[], Arrays]) -> Arrays:
+        """Only what comes of a MiniLM is kept on disk: nothing says which model another object holds."""
         if not isinstance(self._embeddings, MiniLM):
-            return np.array(self._embeddings.embed_documents(questions), np.float32)
-        path, digest = cache_folder() / "exemplars" / f"{_digest(source)}.npz", _digest([MODEL, questions])
+            return make()
+        path = cache_folder() / "exemplars" / f"{_digest(source)}.npz"
+        digest = _digest([self._embeddings.model, inputs])
         # A missing, stale or damaged file fails in many ways, and is simply made again.
         with suppress(Exception), np.load(path) as cached:
-            return np.asarray(cached[digest], np.float32)
-        vectors = np.array(self._embeddings.embed_documents(questions), np.float32)
+            if cached["digest"] == digest:
+                return dict(cached)
+        arrays = make()
         with suppress(OSError):
             path.parent.mkdir(parents=True, exist_ok=True)
             partial = path.with_name(f"{uuid4().hex}.npz")
-            np.savez(partial, allow_pickle=False, **{digest: vectors})
+            np.savez(partial, allow_pickle=False, digest=digest, **arrays)
             partial.replace(path)
-        return vectors
+        return arrays
 
 
 def _version(path: Path) -> tuple[int, ...] | None:

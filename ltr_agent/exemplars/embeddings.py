@@ -10,12 +10,19 @@ if TYPE_CHECKING:
     from ltr_agent.exemplars.bert import Bert
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 BATCH = 32
 _BUSY = threading.Lock()
 
 
 class MiniLM(Embeddings):
-    """Mean-pooled, on the CPU, where one question takes a few milliseconds. Loaded once a process, on first use."""
+    """Mean-pooled, on the CPU, where one question takes a few milliseconds. Loaded once a process, on first use.
+
+    `model` is the hub id or folder of a BERT sentence encoder.
+    """
+
+    def __init__(self, model: str = MODEL) -> None:
+        self.model = model
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         order = sorted(range(len(texts)), key=lambda at: len(texts[at]))  # So that a batch needs little padding.
@@ -23,7 +30,7 @@ class MiniLM(Embeddings):
         with _BUSY:
             for first in range(0, len(texts), BATCH):
                 batch = order[first : first + BATCH]
-                vectors.update(zip(batch, _loaded().embed([texts[at] for at in batch]), strict=True))
+                vectors.update(zip(batch, _loaded(self.model).embed([texts[at] for at in batch]), strict=True))
         return [vectors[at] for at in range(len(texts))]
 
     def embed_query(self, text: str) -> list[float]:
@@ -31,7 +38,7 @@ class MiniLM(Embeddings):
 
 
 @cache
-def _loaded() -> "Bert":
+def _loaded(model: str) -> "Bert":
     from ltr_agent.exemplars.bert import Bert
 
-    return Bert(MODEL)
+    return Bert(model)

@@ -1,0 +1,60 @@
+"""Where an answer lies, learnt from labelled phrases by ridge regression."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ltr_agent import notation
+from ltr_agent.evidence import Sense
+from ltr_agent.exemplars.features import Skeletons, Vectors, marked, numbered, ridge, words_of
+from ltr_agent.exemplars.files import Exemplar
+
+LABELLED = Path(__file__).with_name("senses.txt")
+SENSES: tuple[Sense, ...] = get_args(Sense)
+Arrays = Mapping[str, NDArray[Any]]
+
+# These were chosen on the tuning phrases of benchmarks/planning_senses.txt.
+RIDGE = 0.3
+FRAMING_USES = 3  # A word used in fewer phrases is topic.
+SEEN_ABOVE = 0.45  # Any other sense may start a transcription.
+
+
+def read_labelled(path: Path) -> dict[str, Sense]:
+    labelled: dict[str, Sense] = {}
+    for section in path.read_text("utf-8").split("\n= ")[1:]:
+        name, *lines = section.splitlines()
+        labelled |= {phrase: SENSES[SENSES.index(name)] for line in lines for phrase in line.split(" | ")}
+    return labelled
+
+
+def lessons(visual: Sequence[Exemplar]) -> dict[str, Sense]:
+    """The labelled phrases, and all that the `visual` exemplars ask and find."""
+    parts = [part.question for exemplar in visual for part in notation.read(exemplar.plan).parts]
+    seen: dict[str, Sense] = dict.fromkeys([*(exemplar.question for exemplar in visual), *parts], "seen")
+    return seen | read_labelled(LABELLED)
+
+
+def fit(labelled: Mapping[str, Sense], embedded: Vectors) -> Arrays:
+    """What a SenseMap is made of, in a form that can be kept on disk."""
+    texts = list(labelled)
+    uses = Counter(word for text in texts for word in set(words_of(text)))
+    skeletons = Skeletons.of(texts, {word for word in uses if uses[word] >= FRAMING_USES})
+    features = skeletons.features(texts, embedded)
+    targets = marked([[sense] for sense in labelled.values()], numbered(SENSES))
+    weights = ridge(features - features.mean(0), targets - targets.mean(0), RIDGE)
+    base = targets.mean(0) - features.mean(0) @ weights
+    return {"grams": np.array(list(skeletons.columns)), "rarity": skeletons.rarity, "weights": weights, "base": base}
+
+
+class SenseMap:
+    def __init__(self, fitted: Arrays) -> None:
+        self._skeletons = Skeletons(numbered(fitted["grams"].tolist()), fitted["rarity"])
+        self._weights, self._base = fitted["weights"], fitted["base"]
+
+    def sense(self, text: str, embedded: Vectors) -> Sense:
+        shares = self._skeletons.features([text], embedded)[0] @ self._weights + self._base
+        return "seen" if shares[SENSES.index("seen")] > SEEN_ABOVE else SENSES[int(shares.argmax())]
