@@ -200,14 +200,6 @@ def test_damage_in_the_middle_shows_the_last_good_frame(tmp_path):
     assert shown(open_video(path), [1, 30 / FPS, 2]) == [25, 29, 50]
 
 
-def sound_only(path):
-    with av.open(path, "w") as container:
-        stream = container.add_stream("aac", 8000)
-        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
-        silence.rate = 8000
-        container.mux(stream.encode(silence) + stream.encode())
-
-
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
@@ -218,7 +210,6 @@ def sound_only(path):
         (lambda path: path.symlink_to(path), "Cannot open"),
         (lambda path: path.write_text("<html>404 Not Found</html>"), "not a playable video"),
         (lambda path: os.truncate(counting(path), 2000), "not a playable video"),
-        (sound_only, "no video stream"),
     ],
 )
 def test_what_cannot_play_is_refused_in_one_line(tmp_path, make, cause):

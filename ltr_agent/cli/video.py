@@ -22,6 +22,7 @@ from ltr_agent.times import clock, parse_time
 if TYPE_CHECKING:
     from ltr_agent.video.index import VideoIndex
     from ltr_agent.video.reader import Video
+    from ltr_agent.video.speech import Speech
 
 SPREAD_FRAMES = 8
 
@@ -38,6 +39,7 @@ def frames(
     """Save the frame on screen at each time, as a PNG at display size."""
     times = [parse_time(each) for each in at or ()]
     opened = _open(video)
+    opened.check_picture()
     times = times or [round((n + 0.5) * opened.duration / SPREAD_FRAMES, 3) for n in range(SPREAD_FRAMES)]
     _check_inside(max(times), opened)
     saved = []
@@ -57,28 +59,62 @@ def frames(
         print_json({"duration": opened.duration, "frames": saved, "notice": opened.notice})
 
 
-def index(video: VideoArgument, start: StartOption = None, end: EndOption = None, as_json: JsonOption = False) -> None:
+def index(
+    video: VideoArgument,
+    start: StartOption = None,
+    end: EndOption = None,
+    speech: Annotated[bool, typer.Option("--speech", help="Also transcribe it, unless it has subtitles.")] = False,
+    as_json: JsonOption = False,
+) -> None:
     """Index a recording now, so that the first question on it does not wait."""
     opened = _open(video)
-    first, last = parse_time(start or 0), min(parse_time(end or opened.duration), opened.duration)
-    _check_inside(first, opened)
-    if first >= last:
-        raise InputError(f"The window is empty: it starts at {clock(first)} and ends at {clock(last)}.")
+    first, last = _window(opened, start, end)
+    found: dict[str, object] = {"frames": 0, "cuts": []}
+    counts = []
     with progress_bars():
-        timeline = _index().cover(opened, first, last)
+        if opened.has_picture:
+            timeline = _index().cover(opened, first, last)
+            found = {"frames": len(timeline.times), "cuts": timeline.cuts}
+            counts.append(f"frames: {len(timeline.times)}, shots: {len(timeline.cuts) + 1}")
+        if speech or not opened.has_picture:
+            found["quotes"] = len(_speech().heard(opened, first, last))
+            counts.append(f"lines of speech: {found['quotes']}")
     if as_json:
-        found = {"frames": len(timeline.times), "cuts": timeline.cuts, "notice": opened.notice}
-        print_json({"duration": opened.duration, "start": first, "end": last, **found})
+        print_json({"duration": opened.duration, "start": first, "end": last, **found, "notice": opened.notice})
     else:
-        counts = f"frames: {len(timeline.times)}, shots: {len(timeline.cuts) + 1}"
-        say(f"Indexed {opened.path.name} from {clock(first)} to {clock(last)} ({counts}).")
+        say(f"Indexed {opened.path.name} from {clock(first)} to {clock(last)} ({', '.join(counts)}).")
+
+
+def transcript(
+    video: VideoArgument,
+    start: StartOption = None,
+    end: EndOption = None,
+    subtitles: Annotated[Path | None, typer.Option(help="An SRT, VTT or ASS file to read the words from.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Print what is said and when, from subtitles or else from the sound."""
+    opened, speech = _open(video), _speech()
+    first, last = _window(opened, start, end)
+    with progress_bars():
+        quotes = speech.heard(opened, first, last, subtitles)
+    source = speech.source(opened, subtitles)
+    if as_json:
+        said = [quote.model_dump(exclude={"source"}) for quote in quotes]
+        print_json({"duration": opened.duration, "source": source, "quotes": said, "notice": opened.notice})
+        return
+    for quote in quotes:
+        say(f"{quote.span!s:>15}  {quote}")
+    if source is None:
+        note(f"{opened.path.name} has no sound track and no subtitles.")
+    else:
+        note(f"From {source}." if quotes else f"Nothing is said from {clock(first)} to {clock(last)}.")
 
 
 def cache(
     clear: Annotated[bool, typer.Option("--clear", help="Delete them. Runs and models stay.")] = False,
     as_json: JsonOption = False,
 ) -> None:
-    """Show how much disk video indexes, downloads and videos made from pictures take, or clear them."""
+    """Show how much disk video indexes, transcripts, downloads and videos made from pictures take, or clear them."""
     from ltr_agent.video.copies import DOWNLOADS, STILLS
 
     indexes = _index()
@@ -91,7 +127,9 @@ def cache(
         copies = {"download_bytes": downloads, "still_bytes": stills}
         print_json({"folder": indexes.folder, "bytes": size, "max_bytes": indexes.max_bytes, **copies})
     else:
-        say(f"Video indexes take {size / 1e6:.1f} of {indexes.max_bytes / 1e6:.0f} MB in {indexes.folder}")
+        say(
+            f"Video indexes and transcripts take {size / 1e6:.1f} of {indexes.max_bytes / 1e6:.0f} MB in {indexes.folder}"
+        )
         say(f"Downloaded videos take {downloads / 1e6:.1f} MB, and those made from pictures {stills / 1e6:.1f} MB.")
 
 
@@ -115,9 +153,25 @@ def _index() -> "VideoIndex":
     return VideoIndex(ClipEncoder(), max_megabytes=Settings().cache_megabytes)
 
 
+def _speech() -> "Speech":
+    from ltr_agent.settings import Settings
+    from ltr_agent.video.speech import Speech, Whisper
+
+    settings = Settings()
+    return Speech(Whisper(settings.whisper), max_megabytes=settings.cache_megabytes)
+
+
+def _window(video: "Video", start: str | None, end: str | None) -> tuple[float, float]:
+    first, last = parse_time(start or 0), min(parse_time(end or video.duration), video.duration)
+    _check_inside(first, video)
+    if first >= last:
+        raise InputError(f"The window is empty: it starts at {clock(first)} and ends at {clock(last)}.")
+    return first, last
+
+
 def _check_inside(time: float, video: "Video") -> None:
     if time > video.duration:
         raise InputError(f"{time:g} s is past the end of {video.path.name!r}, which lasts {video.duration:g} s.")
 
 
-COMMANDS: Commands = {"frames": frames, "index": index, "cache": cache}
+COMMANDS: Commands = {"frames": frames, "index": index, "transcript": transcript, "cache": cache}

@@ -1,5 +1,6 @@
 """The index's files. Each is written whole or not at all, and the least recently used go first."""
 
+import io
 import os
 import tempfile
 import time
@@ -10,11 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from ltr_agent.errors import InputError
+from ltr_agent.evidence import Quote
 
 # Only files named like this are ever deleted, whatever else the folder holds.
 SUFFIX = ".ltr-index"
+
+_QUOTES = TypeAdapter(list[Quote])
 
 
 class Chunk(NamedTuple):
@@ -34,23 +39,42 @@ class ChunkFolder:
 
     def read(self, name: str) -> Chunk | None:
         """None if the chunk is missing or damaged."""
-        path = self._folder / f"{name}{SUFFIX}"
         try:
-            with path.open("rb") as file, np.load(file) as arrays:
-                chunk = Chunk(*(arrays[field] for field in Chunk._fields))
+            with np.load(io.BytesIO(self.read_bytes(name))) as arrays:
+                return Chunk(*(arrays[field] for field in Chunk._fields))
         except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
             return None
-        with suppress(OSError):
-            # The kernel's own clock for files ticks too slowly to order uses.
-            os.utime(path, ns=(time.time_ns(),) * 2)
-        return chunk
 
     def write(self, name: str, chunk: Chunk) -> None:
+        arrays = io.BytesIO()
+        np.savez(arrays, **chunk._asdict())
+        self.write_bytes(name, arrays.getvalue())
+
+    def read_quotes(self, name: str) -> list[Quote] | None:
+        """None if the chunk is missing or damaged."""
+        try:
+            return _QUOTES.validate_json(self.read_bytes(name))
+        except ValueError:
+            return None
+
+    def write_quotes(self, name: str, quotes: list[Quote]) -> None:
+        self.write_bytes(name, _QUOTES.dump_json(quotes))
+
+    def read_bytes(self, name: str) -> bytes:
+        """Empty if the file is missing."""
+        path, data = self._folder / f"{name}{SUFFIX}", b""
+        with suppress(OSError):
+            data = path.read_bytes()
+            # The kernel's own clock for files ticks too slowly to order uses.
+            os.utime(path, ns=(time.time_ns(),) * 2)
+        return data
+
+    def write_bytes(self, name: str, data: bytes) -> None:
         try:
             self._folder.mkdir(parents=True, exist_ok=True)
             # What a killed process leaves has the same suffix, so it is counted and in time deleted.
             with tempfile.NamedTemporaryFile(dir=self._folder, suffix=SUFFIX, delete=False) as file:
-                np.savez(file, **chunk._asdict())
+                file.write(data)
             with suppress(FileNotFoundError):  # Another process has just cleared the cache.
                 Path(file.name).replace(self._folder / f"{name}{SUFFIX}")
         except OSError as error:

@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import av
+from av.audio.stream import AudioStream
 from av.container import InputContainer
-from av.stream import Discard, Disposition
+from av.stream import Discard, Disposition, Stream
 from av.video.stream import VideoStream
 
 from ltr_agent.errors import InputError
@@ -14,7 +15,8 @@ from ltr_agent.errors import InputError
 # Left out on purpose: concat, hls, dash, imf and sdp open what they name, and image2 expands %d.
 FORMATS = (
     "mov,matroska,avi,mpegts,mpeg,flv,live_flv,asf,ogg,gif,apng,mxf,nut,dv,rm,wtv,ivf,dhav,"
-    "yuv4mpegpipe,h264,hevc,vvc,m4v,mpegvideo,obu,av1,mjpeg,mpjpeg"
+    "yuv4mpegpipe,h264,hevc,vvc,m4v,mpegvideo,obu,av1,mjpeg,mpjpeg,"
+    "mp3,wav,w64,flac,aac,aiff,caf,amr,ac3,eac3"
 )
 
 
@@ -54,15 +56,38 @@ def open_container(path: Path) -> InputContainer:
         ) from None
 
 
+def moving_streams(container: InputContainer) -> list[VideoStream]:
+    """Cover art and the pictures of an audio book's chapters are left out."""
+    stills = Disposition.attached_pic | Disposition.timed_thumbnails
+    return [each for each in container.streams.video if not each.disposition & stills]
+
+
 def picture_stream(container: InputContainer, path: Path) -> VideoStream:
     """The main video stream, never cover art. The demuxer is told to drop every other stream."""
-    moving = [each for each in container.streams.video if not each.disposition & Disposition.attached_pic]
+    moving = moving_streams(container)
     if not moving:
-        raise InputError(f"{path.name!r} has no video stream.")
+        raise InputError(f"{path.name!r} has no video or sound stream.")
     chosen = max(moving, key=lambda each: bool(each.disposition & Disposition.default))
     if chosen.codec_context is None:
         raise InputError(f"{path.name!r} uses a video codec that cannot be decoded.")
-    for stream in container.streams:
-        if stream is not chosen:
-            stream.discard = Discard.all
+    keep_only(container, chosen)
     return chosen
+
+
+def main_sound(container: InputContainer) -> AudioStream | None:
+    """The sound track that a player would start with."""
+    return max(container.streams.audio, key=lambda each: bool(each.disposition & Disposition.default), default=None)
+
+
+def sound_stream(container: InputContainer, path: Path) -> AudioStream:
+    """The main sound track. The demuxer is told to drop every other stream."""
+    chosen = main_sound(container)
+    if chosen is None or chosen.codec_context is None:
+        raise InputError(f"{path.name!r} has no sound in a codec that can be decoded.")
+    keep_only(container, chosen)
+    return chosen
+
+
+def keep_only(container: InputContainer, chosen: Stream) -> None:
+    for stream in container.streams:
+        stream.discard = Discard.default if stream is chosen else Discard.all

@@ -1,11 +1,16 @@
-"""Telling video files in a folder by their names."""
+"""Telling video and sound files in a folder by their names."""
 
 from collections.abc import Iterable
 from pathlib import Path
 
 from ltr_agent.errors import InputError
 
-VIDEOS = frozenset({
+SOUNDS = frozenset({
+    ".aac", ".ac3", ".aif", ".aiff", ".amr", ".caf", ".flac", ".m4a", ".m4b", ".mka", ".mp3", ".oga", ".ogg", ".opus",
+    ".wav", ".weba", ".wma",
+})  # fmt: skip
+# Whatever can be asked about, so sound files too.
+VIDEOS = SOUNDS | frozenset({
     ".3gp", ".asf", ".avi", ".dav", ".dv", ".flv", ".gif", ".h264", ".hevc", ".ivf", ".m2ts", ".m4v", ".mkv", ".mov",
     ".mp4", ".mpeg", ".mpg", ".mts", ".mxf", ".ogv", ".rm", ".ts", ".vob", ".webm", ".wmv", ".wtv", ".y4m",
 })  # fmt: skip

@@ -18,12 +18,13 @@ import av
 import numpy as np
 from av.container import InputContainer
 from av.format import Flags
+from av.stream import Stream
 from av.video.stream import VideoStream
 from numpy.typing import NDArray
 
 from ltr_agent.errors import InputError
 from ltr_agent.times import parse_time
-from ltr_agent.video.container import open_container, picture_stream
+from ltr_agent.video.container import picture_stream
 from ltr_agent.video.limits import check_duration, check_resolution
 
 # Matroska rounds times to a millisecond, so a frame due at 2/30 s is stored as starting just after it.
@@ -66,7 +67,7 @@ class PacketTable:
         return max(key, 0)
 
 
-def packets_of(container: InputContainer, stream: VideoStream) -> "Iterator[av.Packet[Any]]":
+def packets_of(container: InputContainer, stream: Stream) -> "Iterator[av.Packet[Any]]":
     """Packets from the current position to the end, or to the first place that cannot be read."""
     with suppress(av.FFmpegError):
         yield from (packet for packet in container.demux(stream) if packet.size)
@@ -77,37 +78,36 @@ def stamp_of(stream: VideoStream) -> "Callable[[av.Packet[Any]], int | None]":
     return attrgetter("dts" if stream.container.format.name == "avi" else "pts")
 
 
-def read_table(path: Path) -> PacketTable:
+def read_table(container: InputContainer, path: Path) -> PacketTable:
     """Raises InputError for a file that has no frames or is past a limit, before reading it if it says so."""
-    with open_container(path) as container:
-        stream = picture_stream(container, path)
-        tick, stated = float(stream.time_base or 0), _stated_duration(stream)
-        check_resolution(path, stream.codec_context.width, stream.codec_context.height)
-        check_duration(path, stated or (container.duration or 0) / av.time_base)
-        digest = hashlib.sha256(stream.codec_context.extradata or b"")
-        stamps, hidden, keys, landmarks = array("d"), [], [], []
-        stamp, latest, last_length, damaged_end = stamp_of(stream), -np.inf, 0, False
-        for number, packet in enumerate(packets_of(container, stream)):
-            stored = stamp(packet)
-            stamps.append(np.nan if stored is None else stored)
-            digest.update(packet)
-            if packet.is_keyframe:
-                keys.append(number)
-                landmarks.append((stored, packet.size))
-            if packet.is_discard:
-                hidden.append(number)
-            if stored is not None and stored >= latest:
-                latest, last_length = stored, packet.duration or 0
-            damaged_end = packet.is_corrupt
-        pixel_aspect = float(stream.sample_aspect_ratio or 1)
-        step = 1 / float(stream.guessed_rate or 25)
-        seconds = np.array(stamps) * tick
-        timed = not stream.codec_context.has_b_frames or (
-            not np.isnan(seconds).any() and bool((np.diff(seconds) < 0).any())
-        )
-        seconds = _fill(seconds, step)
-        if Flags.ts_discont in Flags(container.format.flags):
-            seconds = close_splices(seconds, step)
+    stream = picture_stream(container, path)
+    tick, stated = float(stream.time_base or 0), stated_duration(stream)
+    check_resolution(path, stream.codec_context.width, stream.codec_context.height)
+    check_duration(path, stated or (container.duration or 0) / av.time_base)
+    digest = hashlib.sha256(stream.codec_context.extradata or b"")
+    stamps, hidden, keys, landmarks = array("d"), [], [], []
+    stamp, latest, last_length, damaged_end = stamp_of(stream), -np.inf, 0, False
+    for number, packet in enumerate(packets_of(container, stream)):
+        stored = stamp(packet)
+        stamps.append(np.nan if stored is None else stored)
+        digest.update(packet)
+        if packet.is_keyframe:
+            keys.append(number)
+            landmarks.append((stored, packet.size))
+        if packet.is_discard:
+            hidden.append(number)
+        if stored is not None and stored >= latest:
+            latest, last_length = stored, packet.duration or 0
+        damaged_end = packet.is_corrupt
+    pixel_aspect = float(stream.sample_aspect_ratio or 1)
+    step = 1 / float(stream.guessed_rate or 25)
+    seconds = np.array(stamps) * tick
+    timed = not stream.codec_context.has_b_frames or (
+        not np.isnan(seconds).any() and bool((np.diff(seconds) < 0).any())
+    )
+    seconds = fill_times(seconds, step)
+    if Flags.ts_discont in Flags(container.format.flags):
+        seconds = close_splices(seconds, step)
     shown = np.ones(len(seconds), bool)
     shown[hidden] = False
     shown[-1:] &= not damaged_end
@@ -151,7 +151,7 @@ def close_splices(seconds: NDArray[np.float64], step: float) -> NDArray[np.float
     return np.concatenate(parts)
 
 
-def _fill(seconds: NDArray[np.float64], step: float) -> NDArray[np.float64]:
+def fill_times(seconds: NDArray[np.float64], step: float) -> NDArray[np.float64]:
     """A packet without a time follows the one before it by a frame."""
     places = np.arange(len(seconds))
     known = np.maximum.accumulate(np.where(np.isnan(seconds), 0, places))
@@ -159,12 +159,12 @@ def _fill(seconds: NDArray[np.float64], step: float) -> NDArray[np.float64]:
     return filled
 
 
-def _stated_duration(stream: VideoStream) -> float:
+def stated_duration(stream: Stream) -> float:
     """The stream's own claim, or 0. The container's covers sound too, and may be longer in a whole file."""
     tick, name = float(stream.time_base or 0), stream.container.format.name
-    if name == "avi":
+    if name == "avi" and stream.type == "video":
         return stream.frames * tick
     if "matroska" in name:
         with suppress(InputError):
             return parse_time(stream.metadata.get("DURATION", "0")) - (stream.start_time or 0) * tick
-    return (stream.duration or 0) * tick if name.startswith("mov") else 0
+    return (stream.duration or 0) * tick if name.startswith(("mov", "flac")) else 0
