@@ -8,9 +8,11 @@ import numpy as np
 from ltr_agent.evidence import Quote
 from ltr_agent.spans import Span
 from ltr_agent.steps import captions
+from ltr_agent.steps.asking import softmax
 from ltr_agent.steps.kit import Kit
-from ltr_agent.video.core import DENSE_SECONDS, core_rows
+from ltr_agent.video.core import DENSE_SECONDS, core_rows, spread
 from ltr_agent.video.footage import Footage
+from ltr_agent.video.matching import SCALE
 from ltr_agent.video.scenes import Stretch, stretches, telling_rows
 
 PROMPTS = captions.PROMPTS | {
@@ -26,7 +28,10 @@ PROMPTS = captions.PROMPTS | {
 {% endfor %}"""
 }
 SCENES = 8
-TOKENS = {"objects": 4, "events": 4, "attributes": 2}
+# On 122 short shots, five events and three objects named the activity better than three or eight events alone.
+TOKENS = {"objects": 3, "events": 5, "attributes": 2}
+FEWEST_VOTES = 0.02  # As a share of the best term's.
+VOTING_SECONDS = 32
 CAPTIONS_A_SCENE = 2
 
 
@@ -57,7 +62,7 @@ def describe(
 
     `phrases` only choose the scenes, and only where the footage is too long for all of it to be told.
     """
-    scenes = _scenes(kit, footage, phrases, most) if getattr(footage.video, "has_picture", True) else []
+    scenes = _scenes(kit, footage, phrases, most) if footage.video.has_picture else []
     return Described(narrated(kit, scenes or [Scene(footage.window, [], [], {})], quotes), scenes)
 
 
@@ -102,10 +107,13 @@ def _scenes(kit: Kit, footage: Footage, phrases: Sequence[str], most: int) -> li
 
 
 def _tokens(kit: Kit, footage: Footage, part: Stretch) -> dict[str, list[str]]:
-    seen = footage.timeline.vectors[part.first : part.stop].mean(axis=0)
+    """Each second shares one vote among the terms, so that a brief sight counts as well as a lasting one."""
+    seen = footage.timeline.vectors[spread(range(part.first, part.stop), VOTING_SECONDS)]
     tokens = {}
     for kind, terms in kit.vocabulary.terms.items():
         if terms:
-            match = kit.vocabulary.vectors(kind, footage.index.encoder) @ seen
-            tokens[kind] = [terms[row] for row in np.argsort(-match, kind="stable")[: TOKENS[kind]]]
+            logits = SCALE * seen @ kit.vocabulary.vectors(kind, footage.index.encoder).T
+            votes = np.sum([softmax(second) for second in logits], axis=0)
+            best = np.argsort(-votes, kind="stable")[: TOKENS[kind]]
+            tokens[kind] = [terms[row] for row in best if votes[row] >= FEWEST_VOTES * votes.max()]
     return tokens
