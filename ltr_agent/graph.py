@@ -32,6 +32,8 @@ from ltr_agent.steps import Steps, create_steps
 from ltr_agent.tree import PLANNING, ROOT, Task, Tree, due
 from ltr_agent.video.clip import FrameEncoder
 from ltr_agent.video.download import local_path
+from ltr_agent.video.screen import Ocr
+from ltr_agent.video.speech import Transcriber
 
 Json = dict[str, Any]
 Admit = Callable[[str], Path]
@@ -58,6 +60,7 @@ class Input(TypedDict, total=False):
     start: Annotated[float | str | None, EphemeralValue]
     end: Annotated[float | str | None, EphemeralValue]
     strategy: Annotated[str | None, EphemeralValue]
+    subtitles: Annotated[str | None, EphemeralValue]
     edit: Annotated[Json | None, EphemeralValue]
     tree: Annotated[Json, _grown]
 
@@ -83,6 +86,9 @@ def create_graph(
     *,
     embeddings: Embeddings | None = None,
     encoder: FrameEncoder | None = None,
+    describer: Model | None = None,
+    transcriber: Transcriber | None = None,
+    ocr: Ocr | None = None,
     steps: Sequence[BaseTool] = (),
     admit: Admit = local_path,
     **settings: Any,
@@ -91,8 +97,17 @@ def create_graph(
 
     `admit` turns the input's video into the file to read. For untrusted input, pass `Access(roots, hosts).path`.
     """
-    chosen = Settings(**settings)
-    tools = create_steps(model, planner, settings=chosen, embeddings=embeddings, encoder=encoder, steps=steps)
+    tools = create_steps(
+        model,
+        planner,
+        settings=Settings(**settings),
+        embeddings=embeddings,
+        encoder=encoder,
+        describer=describer,
+        transcriber=transcriber,
+        ocr=ocr,
+        steps=steps,
+    )
     return wire(tools, checkpointer, admit)
 
 
@@ -126,14 +141,16 @@ def _begin(steps: Steps, admit: Admit | None, state: State) -> Output:
             raise InputError(f"The edit or tree is faulty at {problem['loc']}: {problem['msg']}.") from None
         if admit:
             tree.video, tree.budget = str(admit(tree.video)), budget(settings)
+            tree.subtitles = tree.subtitles and str(admit(tree.subtitles))
             check_video(tree, settings.decoder)
     elif isinstance(video, str | Path) and question is not None:
         window = state.get("start") or None, None if state.get("end") == "" else state.get("end")
-        path = admit(str(video)) if admit else video
-        tree = seed(settings, path, question, state.get("options"), *window, state.get("strategy") or "tree")
+        path, subtitles = (admit(str(name)) if admit and name else name for name in (video, state.get("subtitles")))
+        strategy = state.get("strategy") or "tree"
+        tree = seed(settings, path or "", question, state.get("options"), *window, strategy, subtitles=subtitles)
     else:
         raise InputError("The graph's input needs both a video and a question.")
-    tree.signatures = steps.signatures
+    steps.sign(tree)
     return {"tree": _plain(tree), "answer": None, "option": None, "status": "pending"}
 
 

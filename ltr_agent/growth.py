@@ -59,6 +59,8 @@ def apply(tree: Tree, outcome: Outcome) -> None:
         conclusion = Conclusion.model_validate(result or {"status": "unanswered"})
         node.record(conclusion)
         node.window = outcome.window
+        by_words = node.quotes or node.status == "not_found" or tree.strategy == "text"
+        node.reading = tree.reading if by_words else None
         if conclusion.more and not node.extended:
             node.extended = True
             if _fits(tree, node, len(conclusion.more)):
@@ -110,7 +112,7 @@ def _split(tree: Tree, node: Node, plan: Plan) -> None:
         if (old := earlier.get((child.kind, child.question))) and old.options == child.options:
             child.record(old)
             child.stamps, child.calls, child.window = dict(old.stamps), old.calls, old.window
-            child.pinned, child.capped = old.pinned, old.capped
+            child.pinned, child.capped, child.reading = old.pinned, old.capped, old.reading
 
 
 def _wants_direct_look(tree: Tree, node: Node, plan: Plan) -> bool:

@@ -5,11 +5,13 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ltr_agent.evidence import Sense
 from ltr_agent.spans import Span, in_order
 from ltr_agent.times import clock
 
 Kind = Literal["locate", "look", "reason"]
-Strategy = Literal["tree", "paper", "direct"]
+Strategy = Literal["tree", "paper", "direct", "text"]
+UNIFORM = ("paper", "direct")  # These look at frames from all over, and use no words.
 Rule = Literal[
     "first", "last", "order", "precedes", "longest", "shortest", "duration", "when",
     "count", "most", "absent", "present",
@@ -98,6 +100,7 @@ class Part(BaseModel):
     scope: Scope = Scope()
     options: list[str] = []
     scan: bool = False  # A look that goes through its whole scope and lists timed findings.
+    sense: Sense | None = None  # Where to search. None: its own words say.
     stands_for: int | None = None  # The parent's option that this part looks for.
     added: bool = False  # Added after planning, as a side question: its answer is not the parent's.
     direct: bool = False  # The parent's own question, asked outright, to weigh the other parts against.

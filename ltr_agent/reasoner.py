@@ -26,11 +26,14 @@ from ltr_agent.store import Store
 from ltr_agent.store.record import ModelName, Record
 from ltr_agent.tree import Answer, Tree
 from ltr_agent.video.clip import FrameEncoder
+from ltr_agent.video.screen import Ocr
+from ltr_agent.video.speech import Transcriber
 
 if TYPE_CHECKING:
     from ltr_agent.graph import Graph
 
 Time = float | str | None
+File = str | Path | None
 T = TypeVar("T")
 
 
@@ -48,11 +51,15 @@ class Reasoner:
         *,
         embeddings: Embeddings | None = None,
         encoder: FrameEncoder | None = None,
+        describer: Model | None = None,
+        transcriber: Transcriber | None = None,
+        ocr: Ocr | None = None,
         steps: Sequence[BaseTool] = (),
         **settings: Any,
     ) -> None:
         self.settings = Settings(**settings)
         self._parts: dict[str, Any] = {"embeddings": embeddings, "encoder": encoder, "steps": steps}
+        self._parts |= {"describer": describer, "transcriber": transcriber, "ocr": ocr}
         self.steps = create_steps(model, planner, settings=self.settings, **self._parts)
         self.model, self.planner = self.steps.kit.model, self.steps.kit.planner
         self._models = self.model.spec or model, self.planner.spec or (model if planner is None else planner)
@@ -74,12 +81,14 @@ class Reasoner:
         strategy: str = "tree",
         *,
         schema: type[BaseModel] | None = None,
+        subtitles: File = None,
     ) -> Run:
         """Answer a question. Bad input raises InputError; a model's failure gives the status "failed".
 
         With a `schema`, the video is scanned and `run.items` holds one instance for each finding.
+        `subtitles` names a file to use in place of the video's own speech.
         """
-        return self.start(video, question, options, start, end, strategy, schema=schema).finish()
+        return self.start(video, question, options, start, end, strategy, schema=schema, subtitles=subtitles).finish()
 
     async def aask(
         self,
@@ -91,9 +100,11 @@ class Reasoner:
         strategy: str = "tree",
         *,
         schema: type[BaseModel] | None = None,
+        subtitles: File = None,
     ) -> Run:
         """`ask`, in a thread. Cancelling stops the work and leaves a run that can be resumed."""
-        return await cancellable(partial(self.ask, video, question, options, start, end, strategy, schema=schema))
+        asked = partial(self.ask, video, question, options, start, end, strategy, schema=schema, subtitles=subtitles)
+        return await cancellable(asked)
 
     def start(
         self,
@@ -105,26 +116,31 @@ class Reasoner:
         strategy: str = "tree",
         *,
         schema: type[BaseModel] | None = None,
+        subtitles: File = None,
         run_id: str | None = None,
         owner: str | None = None,
     ) -> Run:
         """A run paused before its first step. If `run_id` is already stored, that run is returned."""
         item_schema = schema.model_json_schema() if schema else None
-        tree = seed(self.settings, video, question, options, start, end, strategy, item_schema)
+        tree = seed(self.settings, video, question, options, start, end, strategy, item_schema, subtitles)
         record = self.store.find(run_id) if run_id else None
         return Run(self, record or self.record(tree, owner=owner, **({"id": run_id} if run_id else {})), schema)
 
-    def locate(self, video: str | Path, query: str, start: Time = None, end: Time = None) -> list[Span]:
-        """Every span that shows `query`, best first; [] if there is none."""
-        found, ledger = self.search(video, query, start, end)
+    def locate(
+        self, video: str | Path, query: str, start: Time = None, end: Time = None, *, subtitles: File = None
+    ) -> list[Span]:
+        """Every span in which `query` is seen, said or written, best first; [] if there is none."""
+        found, ledger = self.search(video, query, start, end, subtitles=subtitles)
         if ledger.capped:
             raise InputError(f"The search ran out of {ledger.capped}. Raise max_{ledger.capped}, or narrow the window.")
         return sorted(found.evidence, key=lambda span: -span.score)
 
-    def search(self, video: str | Path, query: str, start: Time = None, end: Time = None) -> tuple[Answer, Ledger]:
+    def search(
+        self, video: str | Path, query: str, start: Time = None, end: Time = None, *, subtitles: File = None
+    ) -> tuple[Answer, Ledger]:
         """`locate`, with what was examined and the calls that it took."""
-        tree = seed(self.settings, video, checked_text(query, "query"), None, start, end)
-        where = {"video": tree.video, "start": tree.window.start, "end": tree.window.end}
+        tree = seed(self.settings, video, checked_text(query, "query"), None, start, end, subtitles=subtitles)
+        where = {"video": tree.video, "start": tree.window.start, "end": tree.window.end, "subtitles": tree.subtitles}
         with recording(Ledger("locate_segment", self.settings.max_calls, self.settings.max_tokens)) as ledger:
             found = Answer.model_validate(self.steps["locate_segment"].invoke(where | {"query": tree.root.question}))
         if found.status == "unanswered":
@@ -137,7 +153,7 @@ class Reasoner:
 
     def record(self, tree: Tree, **fields: Any) -> Record:
         """Store `tree` as a new run of this reasoner's models."""
-        tree.signatures = self.steps.signatures
+        self.steps.sign(tree)
         model, planner = (ModelName(name=role.name, spec=role.spec) for role in (self.model, self.planner))
         record = Record(tree=tree, model=model, planner=planner, **fields)
         self.store.save(record)
@@ -150,7 +166,9 @@ class Reasoner:
         if model is None and planner is None and (self.model.name, self.planner.name) == record.names:
             return self
         chosen = [mine.get(recorded.name) or recorded.spec if given is None else given for _, given, recorded in roles]
-        other = Reasoner(chosen[0], chosen[1], **self._parts, **self.settings.model_dump(exclude={"model", "planner"}))
+        settings = self.settings.model_dump(exclude={"model", "planner"})
+        parts = {name: part for name, part in self._parts.items() if part is not None}
+        other = Reasoner(chosen[0], chosen[1], **settings | parts)
         for (role, given, recorded), built in zip(roles, (other.model, other.planner), strict=True):
             if given is None and built.name != recorded.name:
                 raise InputError(

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, get_args
 
 from ltr_agent.errors import InputError
-from ltr_agent.plan import Strategy
+from ltr_agent.plan import UNIFORM, Strategy
 from ltr_agent.settings import Settings
 from ltr_agent.tree import ROOT, Budget, Node, Tree
 from ltr_agent.video.download import local_path
@@ -25,6 +25,7 @@ def seed(
     end: float | str | None = None,
     strategy: str = "tree",
     item_schema: dict[str, Any] | None = None,
+    subtitles: str | Path | None = None,
 ) -> Tree:
     """Raises InputError for input that cannot be used. Loads no model."""
     if strategy not in get_args(Strategy):
@@ -32,9 +33,11 @@ def seed(
     choices = _checked_options(options)
     question = checked_text(question, "question", MAX_CHARACTERS - sum(map(len, choices)))
     opened = open_video(local_path(video), settings.decoder)
-    scan = item_schema is not None
-    if scan and (choices or strategy != "tree"):
-        raise InputError("A schema asks for a list of findings, so it goes with no options and no other strategy.")
+    scan, uniform = item_schema is not None, strategy in UNIFORM
+    if scan and (choices or uniform):
+        raise InputError('A schema asks for a list of findings, so it goes with no options, "direct" or "paper".')
+    if uniform and not opened.has_picture:
+        raise InputError(f'{opened.path.name!r} has no picture, which is all that "{strategy}" uses. Use "tree".')
     planned = strategy != "direct" and not scan
     root = Node(id=ROOT, question=question, options=choices, kind="reason" if planned else "look")
     root.planned, root.scan = planned, scan
@@ -42,6 +45,7 @@ def seed(
         {
             "video": str(opened.path),
             "fingerprint": opened.fingerprint,
+            "subtitles": subtitles and str(Path(subtitles).expanduser().resolve()),
             "notice": opened.notice,
             "window": window_of(opened, start, end),
             "strategy": strategy,

@@ -64,6 +64,7 @@ class Node(Finding):
     extended: bool = False  # It has had its one chance to add children.
     capped: str | None = None  # The budget that cut its work short.
     stamps: dict[Step, str] = {}
+    reading: str | None = None  # The tree's `reading` when it was answered, if words bore on the answer.
     calls: list[Call] = []
 
     @property
@@ -91,7 +92,10 @@ class Budget(BaseModel):
 
 
 class Tree(BaseModel):
-    """All of a run's state, as plain JSON. `signatures` names the model and prompt behind each step."""
+    """All of a run's state, as plain JSON.
+
+    `signatures` names the model and prompt behind each step, and `reading` all that turns a video into words.
+    """
 
     video: str
     fingerprint: str = ""
@@ -102,6 +106,7 @@ class Tree(BaseModel):
     item_schema: dict[str, Any] | None = None
     budget: Budget = Budget()
     signatures: dict[Step, str] = {}
+    reading: str = ""
     nodes: dict[str, Node]
     usage: Usage = Usage()
 
@@ -170,7 +175,7 @@ def _stale(tree: Tree, node: Node, step: Step, arguments: dict[str, Any], **more
     # The fingerprint stands for the video, so that moving the file changes nothing.
     inputs = [tree.signatures.get(step), arguments | {"video": tree.fingerprint}]
     stamp = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
-    if node.stamps.get(step) == stamp:
+    if node.stamps.get(step) == stamp and (step in PLANNING or node.reading in (None, tree.reading)):
         return []
     return [Task(node=node.id, step=step, arguments=arguments, stamp=stamp, **more)]
 
@@ -199,11 +204,18 @@ def _viewing(tree: Tree, window: Span) -> dict[str, Any]:
 
 
 def _answering(tree: Tree, node: Node, window: Span) -> dict[str, Any]:
+    words = {"subtitles": tree.subtitles} if tree.subtitles else {}
     if node.kind == "locate":
+        rule = tree.nodes[node.parent].rule if node.parent else None
+        presumed = node.presumed or rule in PRESUMING
         where = {"video": tree.video, "start": window.start, "end": window.end}
-        compared = node.parent is not None and tree.nodes[node.parent].rule in PRESUMING
-        return where | {"query": node.question, "presumed": node.presumed or compared}
-    asked = _viewing(tree, window) | {"question": node.question, "options": node.options}
+        how = {
+            "sense": node.sense,
+            "strict": bool(rule) and not presumed,
+            "strategy": tree.strategy == "text" and "text",
+        }
+        return where | words | {"query": node.question, "presumed": presumed} | {k: v for k, v in how.items() if v}
+    asked = _viewing(tree, window) | words | {"question": node.question, "options": node.options}
     if node.kind == "look":
         near = {"after": "start", "before": "end"}.get(node.scope.relation)
         return asked | {
@@ -216,8 +228,9 @@ def _answering(tree: Tree, node: Node, window: Span) -> dict[str, Any]:
 
 
 def _finding(node: Node) -> dict[str, Any]:
-    """Key objects only illustrate an answer, so they are no input to the parent. Nor are quotes, if there are none."""
-    return node.model_dump(include=set(Finding.model_fields) - {"objects", *(() if node.quotes else ("quotes",))})
+    """Key objects only illustrate an answer, so they are no input to the parent."""
+    unused = {"objects", *(name for name in ("quotes", "sense") if not getattr(node, name))}
+    return node.model_dump(include=set(Finding.model_fields) - unused)
 
 
 def _window(tree: Tree, node: Node, parent: Span, siblings: dict[int, Node]) -> Span | Answer:

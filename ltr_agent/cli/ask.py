@@ -12,6 +12,7 @@ from ltr_agent.cli.terminal import (
     ModelOption,
     PlannerOption,
     StartOption,
+    SubtitlesOption,
     VideoArgument,
     note,
     print_json,
@@ -19,6 +20,8 @@ from ltr_agent.cli.terminal import (
     say,
 )
 from ltr_agent.cli.tree_view import conclude, finish_live
+
+STRATEGIES = "tree, text (the model reads descriptions), paper (the LTR paper's loop) or direct (one call)."
 
 
 def ask(
@@ -29,7 +32,8 @@ def ask(
     end: EndOption = None,
     model: ModelOption = None,
     planner: PlannerOption = None,
-    strategy: Annotated[str, typer.Option(help="tree, paper (the LTR paper's loop) or direct (one call).")] = "tree",
+    strategy: Annotated[str, typer.Option(help=STRATEGIES)] = "tree",
+    subtitles: SubtitlesOption = None,
     step: Annotated[bool, typer.Option("--step", help="Pause after each step, at a prompt.")] = False,
     as_json: JsonOption = False,
 ) -> None:
@@ -37,30 +41,47 @@ def ask(
     from ltr_agent.cli.stepping import step_through
 
     with progress_bars():
-        run = terminal.reasoner(model, planner).start(video, question, option, start, end, strategy)
+        run = terminal.reasoner(model, planner).start(
+            video, question, option, start, end, strategy, subtitles=subtitles
+        )
     conclude(step_through(run) if step else finish_live(run), as_json)
 
 
 def locate(
     video: VideoArgument,
-    query: Annotated[str, typer.Argument(help='What to find, as it is seen: "a dog barking".', show_default=False)],
+    query: Annotated[
+        str, typer.Argument(help='What to find, seen or said: "a dog", "the budget".', show_default=False)
+    ],
     start: StartOption = None,
     end: EndOption = None,
     model: ModelOption = None,
+    subtitles: SubtitlesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Find every time that something is seen in a video, best match first."""
+    """Find every time that something is seen, said or written in a video, best match first."""
     with progress_bars():
-        found, ledger = terminal.reasoner(model).search(video, query, start, end)
+        found, ledger = terminal.reasoner(model).search(video, query, start, end, subtitles=subtitles)
     spans = sorted(found.evidence, key=lambda span: -span.score)
     if ledger.capped:
         note(f"The search was cut short by max_{ledger.capped}, so there may be more.", "yellow")
     if as_json:
         found_at = [span.model_dump(exclude={"note"}) for span in spans]
         status = "capped" if ledger.capped else found.status
-        print_json({"spans": found_at, "status": status, "answer": found.answer, "usage": ledger.usage.model_dump()})
+        print_json(
+            {
+                "spans": found_at,
+                "status": status,
+                "answer": found.answer,
+                "quotes": [quote.model_dump() for quote in found.quotes],
+                "usage": ledger.usage.model_dump(),
+            }
+        )
     else:
-        say("\n".join(f"{span}  score {span.score:.2f}" for span in spans) or found.answer)
+        for span in spans:
+            said = [f'"{" ".join(str(q).split())}"' for q in found.quotes if q.start < span.end and q.end > span.start]
+            say("  ".join([str(span), f"score {span.score:.2f}", *said]))
+        if not spans:
+            say(found.answer)
 
 
 def demo(model: ModelOption = None, planner: PlannerOption = None, as_json: JsonOption = False) -> None:

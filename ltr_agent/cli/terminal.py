@@ -26,6 +26,7 @@ VideoArgument = Annotated[str, typer.Argument(help="A video file or http(s) URL.
 JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 StartOption = Annotated[str | None, typer.Option(help="Consider the video from here: 90, 1:30 or 00:01:30.5.")]
 EndOption = Annotated[str | None, typer.Option(help="Consider the video up to here.")]
+SubtitlesOption = Annotated[str | None, typer.Option(help="An SRT, VTT or ASS file to use as the speech.")]
 ModelOption = Annotated[str | None, typer.Option(help="The model that sees: provider:name or local:hub-id.")]
 PlannerOption = Annotated[str | None, typer.Option(help="The model that plans. It may be text-only.")]
 

@@ -63,7 +63,7 @@ class Caller:
         if any(request.frames for request in requests) and not self.sees:
             raise InputError(
                 f"{self.name} reads text only, so it cannot look at frames. "
-                "Name a vision model as the model; this one can be the planner."
+                'Use strategy="text" (--strategy text), or name a vision model and make this one the planner.'
             )
         self.load()
         outcomes = self._send(requests, ledger)
@@ -128,6 +128,14 @@ def connect(model: Model | None, planner: Model | None, settings: Settings) -> t
         Caller(seeing, _spec(model), presumed_to_see=True),
         Caller(planning, _spec(planner), presumed_to_see=same, sees=settings.planner_sees),
     )
+
+
+def connect_describer(describer: Model | None, model: Caller, settings: Settings) -> Caller:
+    """The model that looks when frames must stay here. A base URL is the answering model's, so it never applies."""
+    chosen = (settings.describer or DEFAULT_MODEL) if describer is None else describer
+    if model.scores and chosen == model.spec:
+        return model
+    return Caller(_backend(chosen, None, settings), _spec(chosen), presumed_to_see=True)
 
 
 def _backend(model: Model, server: Server | None, settings: Settings) -> Backend:

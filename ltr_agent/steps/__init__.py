@@ -3,6 +3,7 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from pathlib import Path
 from typing import get_args
 
 from langchain_core.embeddings import Embeddings
@@ -10,7 +11,7 @@ from langchain_core.tools import BaseTool
 
 from ltr_agent.errors import InputError
 from ltr_agent.exemplars import ExemplarBank
-from ltr_agent.models.caller import Model, connect
+from ltr_agent.models.caller import Model, connect, connect_describer
 from ltr_agent.settings import Settings
 from ltr_agent.steps import (
     aggregate_answers,
@@ -20,11 +21,17 @@ from ltr_agent.steps import (
     locate_segment,
     retrieve_exemplars,
     split_question,
+    words,
 )
 from ltr_agent.steps.kit import Kit
-from ltr_agent.tree import PLANNING, Step
+from ltr_agent.steps.meanings import Meanings
+from ltr_agent.tree import PLANNING, Step, Tree
 from ltr_agent.video.clip import ClipEncoder, FrameEncoder
 from ltr_agent.video.index import VideoIndex
+from ltr_agent.video.reader import open_video
+from ltr_agent.video.screen import Ocr, ScreenText
+from ltr_agent.video.speech import Speech, Transcriber, Whisper
+from ltr_agent.video.vocabulary import Vocabulary
 
 _MODULES = {
     "retrieve_exemplars": retrieve_exemplars,
@@ -35,7 +42,7 @@ _MODULES = {
     "aggregate_answers": aggregate_answers,
 }
 PROMPTS: dict[str, str] = {
-    name: text for module in (asking, *_MODULES.values()) for name, text in module.PROMPTS.items()
+    name: text for module in (asking, words, *_MODULES.values()) for name, text in module.PROMPTS.items()
 }
 
 
@@ -45,6 +52,14 @@ class Steps(dict[Step, BaseTool]):
     kit: Kit
     signatures: dict[Step, str]
 
+    def sign(self, tree: Tree) -> None:
+        """Enter in the tree what its steps would run with now, so that work done otherwise falls due."""
+        kit, subtitles = self.kit, Path(tree.subtitles) if tree.subtitles else None
+        video = open_video(tree.video, kit.settings.decoder)
+        # Only the weights' own files say whether the planner reads in the model's place, and they may not be here yet.
+        readers = [kit.planner.name * kit.model.scores, kit.describer.name, kit.speech.transcriber.name]
+        tree.signatures, tree.reading = self.signatures, _digest([*readers, kit.speech.version(video, subtitles)])
+
 
 def create_steps(
     model: Model | None = None,
@@ -53,6 +68,9 @@ def create_steps(
     settings: Settings | None = None,
     embeddings: Embeddings | None = None,
     encoder: FrameEncoder | None = None,
+    describer: Model | None = None,
+    transcriber: Transcriber | None = None,
+    ocr: Ocr | None = None,
     steps: Sequence[BaseTool] = (),
 ) -> Steps:
     """Bind the tools to their models; nothing is loaded yet. A tool in `steps` replaces the one of its name."""
@@ -64,12 +82,23 @@ def create_steps(
         if unknown := [name for name in names if name not in known]:
             raise InputError(f"There is no {kind} {unknown[0]!r} to replace. Choose from: {', '.join(known)}.")
     seeing, planning = connect(model, planner, settings)
-    index = VideoIndex(encoder or ClipEncoder(), max_megabytes=settings.cache_megabytes)
-    bank = ExemplarBank(embeddings, [settings.exemplars] if settings.exemplars else [])
+    kit = Kit(
+        model=seeing,
+        planner=planning,
+        describer=connect_describer(describer, seeing, settings),
+        index=VideoIndex(encoder or ClipEncoder(), max_megabytes=settings.cache_megabytes),
+        speech=Speech(transcriber or Whisper(settings.whisper), max_megabytes=settings.cache_megabytes),
+        screen=ScreenText(ocr, max_megabytes=settings.cache_megabytes),
+        vocabulary=Vocabulary(settings.vocabulary),
+        meanings=Meanings(embeddings),
+        exemplars=ExemplarBank(embeddings, [settings.exemplars] if settings.exemplars else []),
+        prompts=PROMPTS | settings.prompts,
+        settings=settings,
+    )
     own = {step.name: step for step in steps}
 
     tools = Steps()
-    tools.kit, tools.signatures = Kit(seeing, planning, index, bank, PROMPTS | settings.prompts, settings), {}
+    tools.kit, tools.signatures = kit, {}
     for name in get_args(Step):
         tools[name] = own.get(name) or _MODULES[name].create(tools.kit)
         tools.signatures[name] = f"own: {tools[name].description}" if name in own else _signature(tools.kit, name)
@@ -81,5 +110,8 @@ def _signature(kit: Kit, step: Step) -> str:
         return ""  # Saving an exemplar must not make stored runs plan again.
     family = PLANNING if step in PLANNING else (step, "asking")
     prompts = {name: text for name, text in kit.prompts.items() if name.startswith(family)}
-    digest = hashlib.sha256(json.dumps(prompts, sort_keys=True).encode()).hexdigest()[:8]
-    return f"{(kit.planner if step in PLANNING else kit.model).name} {digest}"
+    return f"{(kit.planner if step in PLANNING else kit.model).name} {_digest(prompts)}"
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:8]

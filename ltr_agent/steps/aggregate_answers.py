@@ -18,7 +18,9 @@ from ltr_agent.rules import missing, work_out
 from ltr_agent.spans import in_order, merge
 from ltr_agent.steps.asking import Asking, chosen, softmax, unanswered
 from ltr_agent.steps.kit import PAPER_FRAMES, PAPER_SIDE, Kit, Viewed
+from ltr_agent.steps.words import as_notes
 from ltr_agent.tree import Answer, Finding
+from ltr_agent.video.core import spread
 from ltr_agent.video.footage import Footage
 from ltr_agent.video.frame import Frame
 
@@ -37,6 +39,7 @@ PROMPTS = {
     "aggregate_answers.conflict": 'The answer "{{ answer }}" conflicts with what is seen. Look again.',
 }
 FRAMES = 4
+QUOTES = 4  # Of each child.
 # A parent's frames only back up what its children saw in full, so a host gets them smaller.
 HOSTED_SIDE = 336
 # The check's log odds below which an answer is worked out again.
@@ -57,7 +60,12 @@ def create(kit: Kit) -> BaseTool:
     def aggregate_answers(**arguments: Any) -> dict[str, Any]:
         """Answer a question about a video from its answered sub-questions, and check it against their frames."""
         given = Gathered(**arguments)
-        return Parent(kit, kit.footage(given.video, given.start, given.end), given).conclude().model_dump()
+        footage = kit.eye(given.strategy).footage(given.video, given.start, given.end)
+        answer = Parent(kit, footage, given).conclude()
+        if answer.status == "done":
+            quotes = (quote for finding in given.findings if not finding.direct for quote in finding.quotes)
+            answer.quotes = sorted({*answer.quotes, *quotes}, key=lambda quote: (quote.start, quote.text))
+        return answer.model_dump()
 
     return aggregate_answers
 
@@ -80,6 +88,18 @@ class Parent:
     def looks(self) -> list[Finding]:
         return [part for part in self.parts if part.kind != "locate" and part.status == "done"]
 
+    @cached_property
+    def reads(self) -> bool:
+        """Whether it works from its children's words alone, with no frames."""
+        if self.given.strategy == "paper":
+            return False
+        worded = [bool(part.quotes and not part.frames) for part in self.looks or self.parts]
+        unseen = self.kit.blind(self.given.strategy) or not self.footage.video.has_picture
+        return unseen or (any(worded) and (self.kit.small or all(worded)))
+
+    def _asking(self, frames: Sequence[Frame], notes: list[str]) -> Asking:
+        return Asking(self.kit.using(self.kit.reader) if self.reads else self.kit, self.given.question, frames, notes)
+
     def conclude(self) -> Answer:
         direct = next((each for each in self.given.findings if each.direct and each.status == "done"), None)
         if direct and direct.pinned:
@@ -96,7 +116,8 @@ class Parent:
             return answer
         if answer.status != "done":
             return _answer_of(direct)
-        if any(part.pinned for part in self.parts) or not len(answer.scores) == len(direct.scores) > 0:
+        # A direct look cannot tell when something was said.
+        if any(part.pinned or part.quotes for part in self.parts) or not len(answer.scores) == len(direct.scores) > 0:
             return answer
         return self._mixed(answer, direct, DIRECT_SHARE)
 
@@ -123,14 +144,18 @@ class Parent:
             return unanswered(reasons[0])
 
         answered = [part for part in self.parts if part.status == "done"]
-        asking = Asking(self.kit, self.given.question, self._frames(), [self._note(part) for part in answered])
-        sole = self._sole_look()
-        if sole and (sole.scan or sole.pinned):
+        sole, asking = self._sole_look(), self._asking([], [])
+        if sole and (sole.scan or sole.pinned or (self.reads and asking.kit.small)):
             answer = _answer_of(sole)
-        elif sole and self.kit.small:
+        elif sole and asking.kit.small:
             # A small model only loses the answer by saying it again.
-            answer = self._checked(replace(asking, question=sole.question, notes=[]), _answer_of(sole))
+            asking = replace(
+                asking, question=sole.question, frames=self._frames(), notes=as_notes(self.kit, sole.quotes)
+            )
+            answer = self._checked(asking, _answer_of(sole))
         else:
+            quotes = as_notes(asking.kit, [quote for part in answered for quote in part.quotes[:QUOTES]])
+            asking = self._asking(self._frames(), [*quotes, *map(self._note, answered)])
             answer = self._checked(asking, self._asked(asking, self.given.may_add))
         if answer.status != "done":
             return answer
@@ -146,19 +171,19 @@ class Parent:
     def _sole_look(self) -> Finding | None:
         """The one look that asks the parent's own question, of the right seconds."""
         looks = [part for part in self.parts if part.kind != "locate"]
-        sole = self.given.strategy == "tree" and len(looks) == 1 and looks[0].options == self.options
+        sole = self.given.strategy != "paper" and len(looks) == 1 and looks[0].options == self.options
         return looks[0] if sole and looks[0].status == "done" and not looks[0].added else None
 
     def _as_option(self, answer: Answer, words: str, frames: Sequence[Frame] = ()) -> Answer:
         if not current_ledger().affords(1):
             return answer
         note = self.kit.prompt("aggregate_answers.pick", answer=words)
-        return _in_place_of(answer, Asking(self.kit, self.given.question, frames, [note]).letter(self.options))
+        return _in_place_of(answer, self._asking(frames, [note]).letter(self.options))
 
     def _asked(self, asking: Asking, may_add: bool) -> Answer:
         if self.given.strategy == "paper":
             return asking.words("one or two sentences", tokens=64, verify=False)
-        if may_add and not self.kit.small and not any(part.pinned for part in self.parts):
+        if may_add and not asking.kit.small and not any(part.pinned for part in self.parts):
             asking = replace(asking, notes=[*asking.notes, self.kit.prompt("aggregate_answers.more")], escape=_NEED)
         answer = asking.choice(self.options) if self.options else asking.words("one sentence", 64, verify=False)
         if asking.escape and (needs := _NEED.findall(answer.answer or "")):
@@ -178,7 +203,7 @@ class Parent:
             return answer
         conflict = self.kit.prompt("aggregate_answers.conflict", answer=answer.answer)
         again = self._asked(replace(asking, notes=[*asking.notes, conflict]), may_add=False)
-        if self.kit.small and again.scores and answer.scores:
+        if asking.kit.small and again.scores and answer.scores:
             again = self._mixed(answer, again, 0.5)
         if again.status != "done" or again.answer == answer.answer:
             return answer.model_copy(update={"confidence": min(answer.confidence, 0.5)})
@@ -198,12 +223,14 @@ class Parent:
     def _frames(self) -> list[Frame]:
         if self.given.strategy == "paper":
             return self.footage.uniform(PAPER_FRAMES, PAPER_SIDE)
+        if self.reads:
+            return []
         side = self.kit.model.frame_side if self.kit.model.scores else HOSTED_SIDE
         times = {time for part in self.looks or self.parts for time in _times_of(part)}
         if not times:
             return self.footage.core([self.given.question], FRAMES, side)
         # A small model has these frames cached as a whole, so leaving some out would cost more.
-        return self.footage.at(_spread(sorted(times), 2 * FRAMES if self.kit.small else FRAMES), side)
+        return self.footage.at(spread(sorted(times), 2 * FRAMES if self.kit.small else FRAMES), side)
 
     def _note(self, part: Finding) -> str:
         times = "" if self.kit.small or part.scan else ", ".join(map(str, part.evidence[:4]))
@@ -213,10 +240,6 @@ class Parent:
 
 def _times_of(part: Finding) -> list[float]:
     return part.frames or [span.middle for span in part.evidence]
-
-
-def _spread(times: Sequence[float], count: int) -> list[float]:
-    return [times[n] for n in sorted({round(place) for place in np.linspace(0, len(times) - 1, count)})]
 
 
 def _answer_of(finding: Finding) -> Answer:

@@ -1,25 +1,39 @@
-"""Answer a perceptual question from a few frames of its scope."""
+"""Answer a perceptual question from a few frames of its scope, and its words."""
 
-from typing import Any, Literal
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from langchain_core.tools import BaseTool, tool
 from pydantic import Field
 
+from ltr_agent.evidence import Sense
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.notation import WHAT_HAPPENS
+from ltr_agent.plan import UNIFORM
 from ltr_agent.spans import Span
-from ltr_agent.steps import scanning
+from ltr_agent.steps import describing, key_objects, reading, scanning, word_scanning
 from ltr_agent.steps.asking import Asking, chosen, softmax
 from ltr_agent.steps.kit import PAPER_FRAMES, PAPER_SIDE, Kit, Viewed
+from ltr_agent.steps.reading import room
 from ltr_agent.steps.scoring import SHOT_CAPTION, SHOT_INDEX, captioning
+from ltr_agent.steps.words import MATCH, RELATED, Near, Words, as_notes, gather
 from ltr_agent.tree import Answer
 from ltr_agent.video.footage import Footage
+from ltr_agent.video.frame import Frame
 from ltr_agent.video.matching import pooled
 
-PROMPTS = scanning.PROMPTS
+PROMPTS = (
+    scanning.PROMPTS
+    | word_scanning.PROMPTS
+    | {"answer_leaf.speech": "If only what is said in the video could answer this, reply only: need: speech"}
+)
+_NEEDS_SPEECH = re.compile(r"^\W*need:\W*speech", re.IGNORECASE | re.MULTILINE)
 DIRECT_FRAMES = 16
-FRAMES, NEAR_FRAMES = 6, 3
+FRAMES, NEAR_FRAMES, WORDED_FRAMES = 6, 3, 2
+FULL_SIDE = 2048  # For small print. Hosts scale anything larger down.
 # "After X" means the moments next to X: this long, or up to a cut if one comes after SHORTEST_NEAR.
 NEAR_SECONDS, SHORTEST_NEAR = 4.0, 2.0
 # A lull is skipped, up to this many seconds, if the question matches what follows better by these log odds.
@@ -27,7 +41,7 @@ LONGEST_LULL, STANDS_OUT = 120.0, 2.0
 
 
 class Look(Viewed):
-    near: Literal["start", "end"] | None = Field(None, description="Look only at the moments next to this edge.")
+    near: Near = Field(None, description="Look only at the moments next to this edge.")
     scan: bool = Field(False, description="Ask it of every stretch, and list the findings with their times.")
     item_schema: dict[str, Any] | None = Field(None, description="The JSON Schema of one finding of a scan.")
 
@@ -35,14 +49,12 @@ class Look(Viewed):
 def create(kit: Kit) -> BaseTool:
     @tool(args_schema=Look)
     def answer_leaf(**arguments: Any) -> dict[str, Any]:
-        """Answer a simple question about what is seen in a stretch of a video, with the times that show it."""
+        """Answer a simple question about what is seen, said or written in a stretch of a video, with its times."""
         look = Look(**arguments)
-        footage = kit.footage(look.video, look.start, look.end)
-        if look.strategy != "tree":
+        footage = kit.eye(look.strategy).footage(look.video, look.start, look.end, look.subtitles)
+        if look.strategy in UNIFORM:
             return _uniformly(kit, footage, look).model_dump()
-        if look.scan:
-            return scanning.scan(kit, footage, look.question, look.item_schema).model_dump()
-        return _closely(kit, _next_to(footage, look) if look.near else footage, look).model_dump()
+        return Leaf(kit, footage, look, kit.sense(footage, look.question)).answer().model_dump()
 
     return answer_leaf
 
@@ -56,16 +68,70 @@ def _uniformly(kit: Kit, footage: Footage, look: Look) -> Answer:
     return answer
 
 
-def _closely(kit: Kit, footage: Footage, look: Look) -> Answer:
-    options = look.options or []
-    scene = look.question == WHAT_HAPPENS and any(piece.whole for piece in footage.pieces)
-    if options and kit.small and scene and (answer := _recognised(kit, footage, options)):
+@dataclass
+class Leaf:
+    kit: Kit
+    footage: Footage
+    look: Look
+    sense: Sense
+
+    @cached_property
+    def options(self) -> list[str]:
+        return self.look.options or []
+
+    @cached_property
+    def words(self) -> Words:
+        return gather(self.kit, self.footage, self.look.question, self.sense, self.look.original)
+
+    def answer(self) -> Answer:
+        kit, look, words = self.kit, self.look, self.words
+        worded = self.sense != "seen" and bool(words.quotes)
+        if worded and look.scan:
+            return word_scanning.scan(words, self.footage.window, look.item_schema)
+        # A capable model can tell for itself whether the words hold the answer.
+        unrelated = kit.using(kit.reader).small and words.unrelated(self.options)
+        if self.sense == "said" and (unrelated or not worded):
+            return reading.nothing(words, self.footage.window)
+        if look.scan:
+            return scanning.scan(kit, self.footage, look.question, look.item_schema, words.quotes, look.strategy)
+        if worded and not unrelated and (kit.small or kit.blind(look.strategy) or not self.footage.video.has_picture):
+            return reading.answer(words, self.options, look.near)
+        answer = self._looked(_next_to(self.footage, look) if look.near else self.footage)
+        if answer.status == "unanswered" and _NEEDS_SPEECH.search(answer.answer or ""):
+            return replace(self, sense="said").answer()
         return answer
-    frames = footage.core([look.question, *options], NEAR_FRAMES if look.near else FRAMES, kit.model.frame_side)
-    asking = Asking(kit, look.question, frames)
-    answer = asking.choice(options) if options else asking.words("one short sentence")
-    answer.evidence = footage.around(answer.frames)
-    return answer
+
+    def _looked(self, footage: Footage) -> Answer:
+        kit, look, options = self.kit, self.look, self.options
+        phrases, count = [look.question, *options], NEAR_FRAMES if look.near else FRAMES
+        if kit.blind(look.strategy):
+            described = describing.describe(kit.eye(look.strategy), footage, phrases, count)
+            kit, frames, notes, times = kit.using(kit.reader), [], [described.text], described.frames
+        else:
+            scene = kit.small and options and self.words.general and any(piece.whole for piece in footage.pieces)
+            if scene and (answer := _recognised(kit, footage, options)):
+                return answer
+            frames, notes = self._frames(footage, phrases, count), []
+            times = [frame.time for frame in frames]
+        # A small model is misled by words that have nothing to do with the question.
+        quotes = [] if kit.small and self.words.best < MATCH else self.words.shown(room(kit), options, look.near)
+        asking = Asking(kit, look.question, frames, [*notes, *as_notes(kit, quotes)], names_objects=True)
+        if self.sense == "seen" and footage.video.has_sound and not (kit.small or self.words.quotes):
+            asking = replace(asking, notes=[*notes, kit.prompt("answer_leaf.speech")], escape=_NEEDS_SPEECH)
+        answer = asking.choice(options) if options else asking.words("one short sentence")
+        if answer.status == "done":
+            answer.frames, answer.evidence = times, footage.around(times)
+            answer.objects = answer.objects or key_objects.named(kit, footage, look.question, answer)
+        return reading.resting_on(answer, self.words, quotes)
+
+    def _frames(self, footage: Footage, phrases: list[str], count: int) -> list[Frame]:
+        kit, words = self.kit, self.words
+        small_print = not kit.small and (self.sense == "written" or any(q.source == "screen" for q in words.quotes))
+        side = FULL_SIDE if small_print else kit.model.frame_side
+        if self.sense == "seen" or words.best < RELATED:
+            return footage.core(phrases, min(count, WORDED_FRAMES) if small_print else count, side)
+        best = (words.quotes[number] for number in np.argsort(-words.relevance)[:WORDED_FRAMES])
+        return footage.at(sorted({quote.span.middle for quote in best}), side)
 
 
 def _recognised(kit: Kit, footage: Footage, options: list[str]) -> Answer | None:

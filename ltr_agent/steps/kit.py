@@ -1,9 +1,10 @@
-"""What the six tools work with: the models, the index, the exemplars and the prompts."""
+"""What the six tools work with: the models, the index, the words, the exemplars and the prompts."""
 
 import functools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jinja2 import StrictUndefined, Template, TemplateError
@@ -11,6 +12,7 @@ from jinja2.sandbox import SandboxedEnvironment
 from pydantic import BaseModel, Field
 
 from ltr_agent.errors import InputError
+from ltr_agent.evidence import Sense
 from ltr_agent.models.caller import Caller
 from ltr_agent.models.request import Reply, Request
 from ltr_agent.plan import Strategy
@@ -20,9 +22,13 @@ from ltr_agent.video.footage import Footage, window_of
 from ltr_agent.video.frame import Frame
 from ltr_agent.video.index import VideoIndex
 from ltr_agent.video.reader import open_video
+from ltr_agent.video.screen import ScreenText
+from ltr_agent.video.speech import Speech
+from ltr_agent.video.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from ltr_agent.exemplars import ExemplarBank
+    from ltr_agent.steps.meanings import Meanings
 
 YES_NO = ("yes", "no")
 PAPER_FRAMES, PAPER_SIDE = 16, 336
@@ -33,12 +39,16 @@ class Stretch(BaseModel):
     video: str = Field(description="The video's path.")
     start: float | None = Field(None, description="The first second to consider.")
     end: float | None = Field(None, description="The last second to consider.")
+    subtitles: str | None = Field(None, description="A subtitle file to use in place of the video's own speech.")
+    original: str | None = Field(None, description="The question or query before it was put into English.")
+    strategy: Strategy = Field(
+        "tree", description='"paper" and "direct" look at 16 frames from all over. "text" shows the model none.'
+    )
 
 
 class Viewed(Stretch):
     question: str = Field(min_length=1, description="A question about the video.")
     options: list[str] | None = Field(None, max_length=26, description="The answers to choose from, if any.")
-    strategy: Strategy = Field("tree", description='"paper" and "direct" look at 16 frames from all over.')
 
 
 @dataclass(frozen=True)
@@ -47,7 +57,12 @@ class Kit:
 
     model: Caller
     planner: Caller
+    describer: Caller
     index: VideoIndex
+    speech: Speech
+    screen: ScreenText
+    vocabulary: Vocabulary
+    meanings: "Meanings"
     exemplars: "ExemplarBank"
     prompts: Mapping[str, str]
     settings: Settings
@@ -60,17 +75,37 @@ class Kit:
 
     @property
     def small(self) -> bool:
-        """Whether the model that sees is too small to follow a format, so that it is scored in place of asked."""
+        """Whether the model is too small to follow a format, so that it is scored in place of asked."""
         return not self.model.reads_numbers
+
+    @property
+    def reader(self) -> Caller:
+        """The model that answers from words. A small vision model reads them worse than any planner."""
+        return self.planner if self.small and self.model.sees else self.model
+
+    def blind(self, strategy: str) -> bool:
+        """Whether the model is given descriptions in place of frames."""
+        return strategy == "text" or not self.model.sees
+
+    def using(self, model: Caller) -> "Kit":
+        return replace(self, model=model)
+
+    def eye(self, strategy: str) -> "Kit":
+        """The kit whose model is shown frames."""
+        return self.using(self.describer) if self.blind(strategy) else self
+
+    def sense(self, footage: Footage, text: str) -> Sense:
+        return self.exemplars.sense(text) if footage.video.has_picture else "said"
 
     def request(self, text: str, frames: Sequence[Frame], **reply: Any) -> Request:
         """Every step opens with the same words, so that the same frames make the same prefix."""
-        return Request(text, "" if self.small else self.prompt("asking.system"), frames=frames, **reply)
+        system = "" if self.small else self.prompt("asking.system" if frames else "asking.reading")
+        return Request(text, system, frames=frames, **reply)
 
-    def footage(self, video: str, start: float | None, end: float | None) -> Footage:
+    def footage(self, video: str, start: float | None, end: float | None, subtitles: str | None = None) -> Footage:
         opened = open_video(video, self.settings.decoder)
         window: Span = window_of(opened, start, end)
-        return Footage(opened, window, self.index, trim=self.small)
+        return Footage(opened, window, self.index, trim=self.small, subtitles=Path(subtitles) if subtitles else None)
 
 
 def log_odds(reply: Reply) -> float | None:

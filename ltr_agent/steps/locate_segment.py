@@ -7,19 +7,22 @@ from typing import Any
 from langchain_core.tools import BaseTool, tool
 from pydantic import Field
 
+from ltr_agent.evidence import Sense
 from ltr_agent.models.ledger import BudgetSpent, current_ledger
 from ltr_agent.occurrences import accepted, likelihood, runs, span_of
 from ltr_agent.progress import report
 from ltr_agent.spans import Span
-from ltr_agent.steps import judging, scoring
+from ltr_agent.steps import judging, key_objects, reading, scoring
 from ltr_agent.steps.asking import unanswered
 from ltr_agent.steps.judging import Judge, Numbers, Probes, Unusable
 from ltr_agent.steps.kit import Kit, Stretch
 from ltr_agent.steps.scoring import Scores
+from ltr_agent.steps.words import MATCH, gather
 from ltr_agent.tree import Answer
+from ltr_agent.video.footage import Footage
 from ltr_agent.video.pieces import Piece
 
-PROMPTS = judging.PROMPTS | scoring.PROMPTS
+PROMPTS = judging.PROMPTS | scoring.PROMPTS | reading.PROMPTS
 # The model sees at most this many pieces. The rest are judged by the seen piece that they look most like.
 MOST_SEEN, LOOK_ALIKE = 96, 0.92
 # Motion before a fixed camera lifts a piece in the queue by this much, in the index's log odds.
@@ -27,27 +30,58 @@ STIR_LIFT = 3.0
 # Without a match, a small model is shown this many stirring pieces, and a larger one sheets of any pieces.
 STIRS_SWEPT, SHEET_TILES = 24, 16
 REFINED_SPANS = 2
+WEAK_SIGHT = 0.5
+PRESUMED_MATCH = 0.3  # The relevance that will do for words that a question takes to be there.
 
 
 class Sought(Stretch):
-    query: str = Field(min_length=1, description='What to find, as it would be seen: "a dog barking".')
+    query: str = Field(min_length=1, description='What to find: "a dog barking", "she mentions the budget".')
     presumed: bool = Field(False, description="A question takes it to be there, so a weaker match will do.")
+    sense: Sense | None = Field(None, description="Whether it is seen, said or written. By default, the query says.")
+    strict: bool = Field(False, description="If it is not seen, a mention of it does not count.")
 
 
 def create(kit: Kit) -> BaseTool:
     @tool(args_schema=Sought)
     def locate_segment(**arguments: Any) -> dict[str, Any]:
-        """Find when something is seen in a video. `evidence` holds every occurrence, each with a score."""
-        sought = Sought(**arguments)
-        footage = kit.footage(sought.video, sought.start, sought.end)
-        for kind in (Scores,) if kit.small else (Numbers, Probes):
-            try:
-                return Search(kind(kit, footage, sought.query), sought.presumed).run().model_dump()
-            except Unusable:
-                continue  # A host may serve a model that cannot name frames after all.
-        return unanswered().model_dump()
+        """Find when something is seen, said or written in a video. `evidence` holds every occurrence, with a score."""
+        return _located(kit, Sought(**arguments)).model_dump()
 
     return locate_segment
+
+
+def _located(kit: Kit, sought: Sought) -> Answer:
+    """The query's own sense is tried first. What is not there may still be in the picture, or in the speech."""
+    eye = kit.eye(sought.strategy)
+    footage = eye.footage(sought.video, sought.start, sought.end, sought.subtitles)
+    sense = (footage.video.has_picture and sought.sense) or kit.sense(footage, sought.query)
+
+    def in_words(sense: Sense, floor: float) -> Answer:
+        return reading.find(gather(kit, footage, sought.query, sense, sought.original), footage.window, floor)
+
+    if sense != "seen":
+        found = in_words(sense, PRESUMED_MATCH if sought.presumed and sense != "told" else MATCH)
+        if found.status == "done" or sense == "said":
+            return found
+    seen = _in_frames(eye, footage, sought)
+    weak = seen.status == "done" and (seen.confidence or 0) < WEAK_SIGHT
+    if sense == "seen" and not sought.strict and (weak or seen.status == "not_found"):
+        # A weak sight is weighed against subtitles, but is no reason to transcribe.
+        said = in_words("seen" if weak else "said", MATCH)
+        if said.status == "done":
+            return said
+    return seen
+
+
+def _in_frames(kit: Kit, footage: Footage, sought: Sought) -> Answer:
+    for kind in (Scores,) if kit.small else (Numbers, Probes):
+        try:
+            found = Search(kind(kit, footage, sought.query), sought.presumed).run()
+        except Unusable:
+            continue  # A host may serve a model that cannot name frames after all.
+        found.objects = key_objects.named(kit, footage, sought.query, found)
+        return found
+    return unanswered()
 
 
 @dataclass

@@ -143,9 +143,11 @@ class Planning:
         )
 
     def _frames(self) -> list[Frame]:
-        if not self.shown.video or not self.kit.planner.sees:
+        if not self.shown.video or self.shown.strategy == "text" or not self.kit.planner.sees:
             return []
         footage = self.kit.footage(self.shown.video, self.shown.start, self.shown.end)
+        if not footage.video.has_picture:
+            return []
         if self.shown.strategy == "paper":
             return footage.uniform(PAPER_FRAMES, PAPER_SIDE)
         return [contact_sheet(footage.uniform(SHEET_FRAMES, SHEET_SIDE // 2), SHEET_SIDE, first=None)]

@@ -4,20 +4,24 @@ import itertools
 import json
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
+from ltr_agent.evidence import Quote
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.models.request import Request
 from ltr_agent.notation import WHAT_HAPPENS
 from ltr_agent.progress import report
 from ltr_agent.quantities import count_in
 from ltr_agent.spans import Span
+from ltr_agent.steps import describing
 from ltr_agent.steps.asking import SENTENCE, unanswered
 from ltr_agent.steps.kit import YES_NO, Kit
+from ltr_agent.steps.words import as_notes
 from ltr_agent.tree import Answer
 from ltr_agent.video.core import chunks, core_rows
 from ltr_agent.video.footage import Footage
 from ltr_agent.video.frame import Frame
+from ltr_agent.video.pieces import Piece
 from ltr_agent.wording import content
 
 PROMPTS = {
@@ -25,7 +29,7 @@ PROMPTS = {
 {% if small %}
 {{ question }} Answer in one short sentence.
 {% else %}
-These frames are one stretch of a longer video. For this stretch alone: {{ question }}
+This is one stretch of a longer video. For this stretch alone: {{ question }}
 {% if schema %}
 Reply with a JSON list. It holds one object for each finding, or none, and each fits this JSON Schema:
 {{ schema }}
@@ -54,12 +58,33 @@ _NOTHING = re.compile(r"\W*none\W*", re.IGNORECASE)
 Item = dict[str, Any]
 
 
-def scan(kit: Kit, footage: Footage, question: str, schema: Item | None) -> Answer:
+class View(NamedTuple):
+    """What a model is shown of one stretch."""
+
+    frames: Sequence[Frame] = ()
+    notes: Sequence[str] = ()
+
+
+def scan(
+    kit: Kit, footage: Footage, question: str, schema: Item | None, said: Sequence[Quote], strategy: str
+) -> Answer:
     ledger, relevance = current_ledger(), footage.matches([question])[0]
-    calls = len(_asked_fields(schema)) if schema and kit.small else 1
+    eye, blind = kit.eye(strategy), kit.blind(strategy)
+    kit, count = kit.using(kit.reader) if blind else kit, 1 if eye.small else FRAMES
+    calls = calls_a_view(kit, schema) + count * blind
     runs = chunks(footage.timeline, footage.pieces, ALIKE, MOST_CHUNKS)
     if not ledger.affords(len(runs) * calls):
         runs = chunks(footage.timeline, footage.pieces, ALIKE, max(1, int(ledger.calls_left // calls)))
+
+    def view(run: Sequence[Piece]) -> tuple[View, list[float]]:
+        span = Span(start=run[0].start, end=run[-1].end)
+        heard = [] if kit.small else as_notes(kit, [quote for quote in said if span.start <= quote.start < span.end])
+        if blind:
+            described = describing.describe(eye, footage.within(span), most=count)
+            return View([], [described.text, *heard]), described.frames
+        rows = core_rows(footage.timeline, run, relevance, count)
+        return View(footage.frames(rows, kit.model.frame_side), heard), footage.times(rows)
+
     found: list[tuple[Span, Item]] = []
     times, usable = [], 0
     for first in range(0, len(runs), BATCH):
@@ -67,31 +92,38 @@ def scan(kit: Kit, footage: Footage, question: str, schema: Item | None) -> Answ
         batch = runs[first : first + BATCH]
         if first and not ledger.affords(len(batch) * calls):
             break
-        rows = [core_rows(footage.timeline, run, relevance, 1 if kit.small else FRAMES) for run in batch]
-        views = [footage.frames(each, kit.model.frame_side) for each in rows]
-        for run, frames, items in zip(batch, views, _findings(kit, question, schema, views), strict=True):
+        views, shown = zip(*map(view, batch), strict=True)
+        for run, looked, items in zip(batch, shown, findings(kit, question, schema, views), strict=True):
             usable += items is not None
             if items and kit.small and question != WHAT_HAPPENS:
                 matches = footage.matches([", ".join(map(str, item.values())) for item in items])
                 seen = matches[:, run[0].first : run[-1].stop].max(axis=1) > MADE_UP
                 items = list(itertools.compress(items, seen))
-            times += [frame.time for frame in frames if items]
+            times += looked if items else []
             for item in items or ():
-                _enter(found, Span(start=run[0].start, end=run[-1].end, note=_said(item)), item)
+                _enter(found, Span(start=run[0].start, end=run[-1].end, note=note_of(item)), item)
     report("Scanning", len(runs), len(runs))
+    return listed(kit, found, schema, footage.window, usable, len(runs)).model_copy(update={"frames": times})
+
+
+def calls_a_view(kit: Kit, schema: Item | None) -> int:
+    return len(_asked_fields(schema)) if schema and kit.small else 1
+
+
+def listed(kit: Kit, found: list[tuple[Span, Item]], schema: Item | None, window: Span, usable: int, of: int) -> Answer:
+    """The answer of a scan that had a usable reply for `usable` of its stretches."""
     if not usable:
         return unanswered()
     # The share of the scope that was read, times what a single unchecked look is worth.
-    confidence = round(usable / len(runs) * (0.5 if kit.small else 0.8), 4)
+    confidence = round(usable / of * (0.5 if kit.small else 0.8), 4)
     if not found:
-        nothing = f"Nothing found in {usable} stretches of {footage.window}."
+        nothing = f"Nothing found in {usable} stretches of {window}."
         return Answer(status="not_found", answer=nothing, confidence=confidence)
     return Answer(
         status="done",
         answer="\n".join(f"{span} {span.note}" for span, _ in found),
         confidence=confidence,
         evidence=[span for span, _ in found],
-        frames=times,
         items=[item | _times(schema, span) for span, item in found] if schema else [],
     )
 
@@ -105,20 +137,24 @@ def _enter(found: list[tuple[Span, Item]], span: Span, item: Item) -> None:
     found.append((span, item))
 
 
-def _findings(kit: Kit, question: str, schema: Item | None, views: Sequence[list[Frame]]) -> list[list[Item] | None]:
+def findings(kit: Kit, question: str, schema: Item | None, views: Sequence[View]) -> list[list[Item] | None]:
     """For each view, its findings, or None if the reply is unusable."""
     if schema and kit.small:
-        return [_fitting([_field_by_field(kit, question, schema, frames)], schema) for frames in views]
+        return [_fitting([_field_by_field(kit, question, schema, view)], schema) for view in views]
     shown = schema and json.dumps(_without_times(schema))
     text = kit.prompt("answer_leaf.scan", question=question, schema=shown, small=kit.small)
     limits: Item = {"max_tokens": 400} if schema else {"max_tokens": 32, "stop": SENTENCE}
-    replies = [reply.text for reply in kit.model.ask([kit.request(text, frames, **limits) for frames in views])]
+    replies = [reply.text for reply in kit.model.ask([_request(kit, view, text, **limits) for view in views])]
     if schema:
         return [_fitting(_parsed(reply), schema) for reply in replies]
     return [[] if _NOTHING.fullmatch(reply) else [{"": reply}] if reply else None for reply in replies]
 
 
-def _field_by_field(kit: Kit, question: str, schema: Item, frames: list[Frame]) -> Item:
+def _request(kit: Kit, view: View, text: str, **reply: Any) -> Request:
+    return kit.request("\n".join([*view.notes, text]), view.frames, **reply)
+
+
+def _field_by_field(kit: Kit, question: str, schema: Item, view: View) -> Item:
     """A small model cannot write JSON, so it is asked for one value at a time."""
     fields = _asked_fields(schema)
     requests: list[Request] = []
@@ -126,7 +162,7 @@ def _field_by_field(kit: Kit, question: str, schema: Item, frames: list[Frame]) 
         choices = YES_NO if field.get("type") == "boolean" else [str(value) for value in field.get("enum", ())]
         meaning = field.get("description") or name.replace("_", " ")
         text = kit.prompt("answer_leaf.field", question=question, meaning=meaning, choices=choices)
-        requests.append(kit.request(text, frames, choices=choices, max_tokens=24, stop=SENTENCE))
+        requests.append(_request(kit, view, text, choices=choices, max_tokens=24, stop=SENTENCE))
     replies = kit.model.ask(requests)
     return {name: _value(field, reply.text) for (name, field), reply in zip(fields.items(), replies, strict=True)}
 
@@ -188,5 +224,5 @@ def _fitting(items: list[Any] | None, schema: Item) -> list[Item] | None:
     return list(filter(validator.is_valid, items)) or None
 
 
-def _said(item: Item) -> str:
+def note_of(item: Item) -> str:
     return "; ".join(f"{name}: {value}" if name else str(value) for name, value in item.items())

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ DUPLICATE_LEVELS = 12
 # Below this many seconds a frame, a few frames cover the scope, and relevance only tilts the choice.
 DENSE_SECONDS = 8
 TILT = 0.25
+
+T = TypeVar("T")
 
 
 def core_rows(timeline: Timeline, pieces: Sequence[Piece], relevance: NDArray[np.float64], count: int) -> list[int]:
@@ -41,6 +44,11 @@ def core_rows(timeline: Timeline, pieces: Sequence[Piece], relevance: NDArray[np
         if len(kept) < count and all(np.abs(cells - timeline.thumbnails[n]).max() >= DUPLICATE_LEVELS for n in kept):
             kept.append(row)
     return sorted(kept)
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` of the items, evenly from the first to the last."""
+    return [items[n] for n in sorted({round(place) for place in np.linspace(0, len(items) - 1, count)}) if items]
 
 
 def chunks(timeline: Timeline, pieces: Sequence[Piece], alike: float, most: int) -> list[Sequence[Piece]]:

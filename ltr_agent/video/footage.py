@@ -1,8 +1,9 @@
 """A window of a video, with its index: what a step looks at."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,7 @@ class Footage:
     window: Span
     index: VideoIndex
     trim: bool = False  # Take black bars off the frames that are chosen.
+    subtitles: Path | None = None  # In place of the video's own.
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -35,7 +37,7 @@ class Footage:
         return pieces(self.timeline, self.window, edited=bool(around.cuts))
 
     def within(self, span: Span) -> "Footage":
-        return Footage(self.video, span, self.index, self.trim)
+        return replace(self, window=span)
 
     def matches(self, phrases: Sequence[str]) -> NDArray[np.float64]:
         return matches(self.timeline, self.index.encoder, phrases)

@@ -1,0 +1,37 @@
+"""How close sentences are in meaning. Each is embedded once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from numpy.typing import NDArray
+
+from ltr_agent.exemplars.embeddings import MULTILINGUAL, MiniLM
+from ltr_agent.languages import is_english
+from ltr_agent.video.core import spread
+from ltr_agent.video.recent import Recent
+
+REMEMBERED_BYTES = 40_000_000  # About a day of speech.
+SAMPLE = 20
+
+
+class Meanings:
+    """Without `embeddings`, a multilingual model takes over for texts that are not in English."""
+
+    def __init__(self, embeddings: Embeddings | None) -> None:
+        self._english, self._foreign = embeddings or MiniLM(), embeddings or MiniLM(MULTILINGUAL)
+        self._known = Recent[NDArray[np.float32]](REMEMBERED_BYTES, lambda vector: vector.nbytes)
+
+    def cosines(self, query: str, texts: Sequence[str]) -> NDArray[np.float32]:
+        english = self._english is self._foreign or is_english(" ".join(spread(texts, SAMPLE)))
+        model = self._english if english else self._foreign
+        vectors = {text: vector for text in texts if (vector := self._known.get((english, text))) is not None}
+        new = [text for text in dict.fromkeys(texts) if text not in vectors]
+        for text, embedded in zip(new, model.embed_documents(new) if new else (), strict=True):
+            vectors[text] = _unit(embedded)
+            self._known.put((english, text), vectors[text])
+        return np.array([vectors[text] for text in texts]) @ _unit(model.embed_query(query))
+
+
+def _unit(vector: list[float]) -> NDArray[np.float32]:
+    return np.asarray(np.array(vector) / max(float(np.linalg.norm(vector)), 1e-9), np.float32)

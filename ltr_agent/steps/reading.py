@@ -1,0 +1,101 @@
+"""Locating and answering by words: speech, and text on screen."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from ltr_agent.evidence import Quote
+from ltr_agent.models.ledger import current_ledger
+from ltr_agent.spans import Span, merge
+from ltr_agent.steps.asking import Asking
+from ltr_agent.steps.kit import Kit
+from ltr_agent.steps.words import EXCERPT, MATCH, RELATED, SMALL_EXCERPT, Near, Words, as_notes
+from ltr_agent.tree import Answer
+
+PROMPTS = {
+    "locate_segment.lines": """\
+These lines are said or shown in a video.
+{% for line in lines %}
+Line {{ loop.index }}: {{ line }}
+{% endfor %}
+In which lines is this found: {{ query }}
+Reply with their numbers alone. If it is in none, reply: none"""
+}
+# A sentence that falls this far short of the best one is about something else.
+FALL = 0.12
+LINES = 24
+# Sentences this close make one mention.
+SAME_MENTION = 3.0
+QUOTED = 2
+
+
+def find(words: Words, window: Span, floor: float) -> Answer:
+    """Every mention. The search proposes, and a capable model confirms; for a small one, `floor` decides."""
+    scores = np.ones(len(words.quotes)) if words.general else words.relevance
+    numbers = None if words.general else _confirmed(words)
+    if numbers is None:
+        numbers = np.flatnonzero(scores >= max(floor, words.best - FALL)).tolist()
+    else:
+        scores = np.maximum(scores, MATCH)
+    if not numbers:
+        return nothing(words, window)
+    quotes = [words.quotes[number] for number in numbers]
+    spans = [
+        Span(start=max(quote.start, window.start), end=min(quote.end, window.end), score=_sureness(scores[number]))
+        for number, quote in zip(numbers, quotes, strict=True)
+    ]
+    spans = merge(spans, SAME_MENTION)
+    text, sure = ", ".join(map(str, spans)), max(span.score for span in spans)
+    return Answer(status="done", answer=text, confidence=sure, evidence=spans, quotes=quotes)
+
+
+def nothing(words: Words, window: Span) -> Answer:
+    searched = f"None of the {len(words.quotes)} sentences" if words.quotes else "No words were found"
+    text = f'Not found: "{words.question}". {searched} in {window}{" is about it" if words.quotes else ""}.'
+    return Answer(status="not_found", answer=text, confidence=round(1 - _sureness(words.best), 4))
+
+
+def _sureness(relevance: float) -> float:
+    return round(float(np.clip(0.5 + 1.5 * (relevance - MATCH), 0.05, 0.95)), 4)
+
+
+def _confirmed(words: Words) -> list[int] | None:
+    """The numbers of the quotes that the model picks among the likeliest, or None if it cannot say."""
+    kit = words.kit.using(words.kit.reader)
+    if kit.small or not words.quotes or not current_ledger().affords(1):
+        return None
+    likely = sorted(np.argsort(-words.relevance, kind="stable")[: max(LINES, (words.relevance > MATCH).sum())].tolist())
+    lines = [" ".join(str(words.quotes[number]).split())[:SMALL_EXCERPT] for number in likely]
+    text = kit.prompt("locate_segment.lines", lines=lines, query=words.question)
+    reply = kit.model.ask_one(kit.request(text, [], max_tokens=4 * len(lines) + 16)).text
+    if re.match(r"\W*none\b", reply, re.IGNORECASE):
+        return []
+    runs = [(int(first), int(last or first)) for first, last in re.findall(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?", reply)]
+    if not runs or not all(1 <= first <= last <= len(likely) for first, last in runs):
+        return None
+    return sorted({number for first, last in runs for number in likely[first - 1 : last]})
+
+
+def answer(words: Words, options: Sequence[str], near: Near) -> Answer:
+    """From the words alone, by the model that reads."""
+    kit = words.kit.using(words.kit.reader)
+    shown = words.shown(room(kit), options, near)
+    asking = Asking(kit, words.question, [], as_notes(kit, shown))
+    return resting_on(asking.choice(options) if options else asking.words("one short sentence"), words, shown)
+
+
+def room(kit: Kit) -> int:
+    return SMALL_EXCERPT if kit.small else EXCERPT
+
+
+def resting_on(given: Answer, words: Words, shown: Sequence[Quote]) -> Answer:
+    """`given`, with the quotes that bear it out, and their times added to its evidence."""
+    if given.status != "done" or not shown:
+        return given
+    among = Words(words.kit, list(shown), words.question, words.original)
+    support = among.matching(given.answer or "") + among.relevance / 2
+    best = [n for n in np.argsort(-support)[:QUOTED] if support[n] >= support.max() - FALL]
+    quotes = [shown[n] for n in sorted(best) if support[n] > RELATED or not given.frames]
+    evidence = merge([*given.evidence, *(quote.span for quote in quotes)])
+    return given.model_copy(update={"quotes": quotes, "evidence": evidence})

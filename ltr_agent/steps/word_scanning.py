@@ -1,0 +1,68 @@
+"""Go through all that is said or written in a scope, and list timed findings."""
+
+import numpy as np
+
+from ltr_agent.evidence import Quote
+from ltr_agent.models.ledger import current_ledger
+from ltr_agent.passages import stretches
+from ltr_agent.progress import report
+from ltr_agent.spans import Span
+from ltr_agent.steps.kit import YES_NO, Kit, log_odds
+from ltr_agent.steps.scanning import BATCH, MOST_CHUNKS, Item, View, calls_a_view, findings, listed, note_of
+from ltr_agent.steps.words import Words, as_notes
+from ltr_agent.tree import Answer
+
+PROMPTS = {
+    "answer_leaf.sentence": """\
+Someone asks about a recording: {{ question }}
+Does this sentence from it belong in the answer? Answer yes or no.
+Sentence: {{ sentence }}""",
+}
+STRETCH = 1500  # Characters: about a minute and a half of speech.
+MOST_PROBED = 400
+# What a capable model gives for each finding, if the caller has no schema.
+_PLAIN = {"type": "object", "properties": {"finding": {"type": "string"}}, "required": ["finding"]}
+
+
+def scan(words: Words, window: Span, schema: Item | None) -> Answer:
+    kit, ledger = words.kit.using(words.kit.reader), current_ledger()
+    calls, picks = calls_a_view(kit, schema), kit.small and not words.general
+    if picks:
+        runs = [[quote] for quote in _picked(kit, words)]
+    else:
+        most = int(max(1, min(MOST_CHUNKS, ledger.calls_left // calls)))
+        runs = stretches(words.quotes, max(STRETCH, sum(len(quote.text) for quote in words.quotes) // most + 1))
+    asked = schema or (None if words.general else _PLAIN)
+    found: list[tuple[Span, Item]] = []
+    quotes, usable = [], 0
+    for first in range(0, len(runs), BATCH):
+        report("Scanning the words", first, len(runs))
+        batch = runs[first : first + BATCH]
+        if picks and not schema:
+            replies: list[list[Item] | None] = [[{"": str(quote)}] for [quote] in batch]
+        elif ledger.affords(len(batch) * calls):
+            replies = findings(kit, words.question, asked, [View([], as_notes(kit, run)) for run in batch])
+        else:
+            break
+        for run, items in zip(batch, replies, strict=True):
+            usable += items is not None
+            for item in items or ():
+                note = note_of(item) if schema else str(next(iter(item.values())))
+                quote = run[int(Words(kit, run, note).matching(note).argmax())]
+                start, end = (run[0].start, run[-1].end) if words.general and not schema else (quote.start, quote.end)
+                found.append((Span(start=start, end=end, note=note), item))
+                quotes.append(quote)
+    report("Scanning the words", len(runs), len(runs))
+    found.sort(key=lambda finding: finding[0].start)
+    total = len(words.quotes) if picks else len(runs)
+    answer = listed(kit, found, schema, window, total - len(runs) + usable, total)
+    return answer.model_copy(update={"quotes": sorted(set(quotes), key=lambda quote: quote.start)})
+
+
+def _picked(kit: Kit, words: Words) -> list[Quote]:
+    """A small model cannot list what a passage holds, so it is asked of one sentence at a time."""
+    count = int(min(MOST_PROBED, current_ledger().calls_left))
+    likely = [words.quotes[number] for number in sorted(np.argsort(-words.relevance)[:count])]
+    texts = [kit.prompt("answer_leaf.sentence", question=words.question, sentence=quote.text) for quote in likely]
+    replies = kit.model.ask([kit.request(text, [], choices=YES_NO) for text in texts])
+    return [quote for quote, reply in zip(likely, replies, strict=True) if (log_odds(reply) or 0) > 0]
