@@ -20,7 +20,9 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import BaseModel, Field
 
+from ltr_agent.description import Chapter
 from ltr_agent.errors import InputError, LtrError
+from ltr_agent.evidence import Quote
 from ltr_agent.folders import APP
 from ltr_agent.progress import Progress, listening
 from ltr_agent.reasoner import cancellable
@@ -28,9 +30,9 @@ from ltr_agent.run import Run
 from ltr_agent.spans import Span
 from ltr_agent.times import clock
 from ltr_agent.toolkit.desk import Desk, Origin
-from ltr_agent.toolkit.replies import artifact
 from ltr_agent.toolkit.requests import REQUESTS, Lookup, Request
 from ltr_agent.usage import Usage
+from ltr_agent.video.core import spread
 from ltr_agent.viewer.pictures import jpegs, video_of
 
 MAX_RUNNING = 64
@@ -50,7 +52,7 @@ class Step(BaseModel):
 
 
 class Result(BaseModel):
-    """A run. Times are seconds from the first frame."""
+    """A run or a description. Times are seconds from the first frame."""
 
     id: str
     status: str = Field(description="done, not_found, unanswered or capped; or running, to be collected later.")
@@ -59,6 +61,10 @@ class Result(BaseModel):
     confidence: float | None = None
     evidence: list[Span] = []
     spans: list[Span] = Field([], description="What locate_in_video found, best first.")
+    quotes: list[Quote] = Field([], description="The words, said or on screen, that the answer rests on.")
+    caption: str | None = Field(None, description="From describe_video, as are chapters and next_event.")
+    chapters: list[Chapter] = []
+    next_event: str | None = None
     notice: str | None = None
     nodes: list[Step] = []
     usage: Usage = Usage()
@@ -102,10 +108,10 @@ class Job:
 
         def answer() -> types.CallToolResult:
             with listening(heard):
-                text, run = desk.answer(request, Origin(run_id=self._run_id))
+                text, artifact, run = desk.answer(request, Origin(run_id=self._run_id))
             return types.CallToolResult(
-                content=[types.TextContent(text=text), *_evidence(desk, run)],
-                structured_content=Result.model_validate(artifact(run)).model_dump(),
+                content=[types.TextContent(text=text), *(_evidence(desk, run) if run else ())],
+                structured_content=Result.model_validate({"id": self._run_id} | artifact).model_dump(),
             )
 
         try:
@@ -170,7 +176,7 @@ def create_server(desk: Desk, wait: float) -> Server[Any]:
     return Server(
         APP,
         version=version(APP),
-        instructions=f"Answers questions about videos and finds moments in them. It reads {desk.access}.",
+        instructions=f"Describes videos and audio files, answers questions and finds moments. It reads {desk.access}.",
         lifespan=lifespan,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
@@ -205,13 +211,14 @@ class _OneToken:
 
 def _evidence(desk: Desk, run: Run) -> list[types.ContentBlock]:
     """A few of the frames that the answer rests on, each after its time. None if the video has gone or changed."""
-    times = sorted(run.tree.root.frames or [span.middle for span in run.evidence])
-    count = min(len(times), EVIDENCE_FRAMES)
-    shown = [times[(2 * n + 1) * len(times) // (2 * count)] for n in range(count)]
+    times = spread(sorted(run.tree.root.frames or [span.middle for span in run.evidence]), EVIDENCE_FRAMES)
     blocks: list[types.ContentBlock] = []
     with suppress(InputError):
         desk.access.stored_path(run.tree.video)
-        for time, jpeg in zip(shown, jpegs(video_of(run.tree), shown, FRAME_SIDE), strict=True):
+        video = video_of(run.tree)
+        if not video.has_picture:
+            return []
+        for time, jpeg in zip(times, jpegs(video, times, FRAME_SIDE), strict=True):
             picture = types.ImageContent(data=base64.b64encode(jpeg).decode(), mime_type="image/jpeg")
             blocks += [types.TextContent(text=f"Frame at {clock(time)}:"), picture]
     return blocks

@@ -13,6 +13,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.tools import BaseTool
 from pydantic import BaseModel
 
+from ltr_agent.description import Description, describe_video
 from ltr_agent.errors import InputError, ModelError
 from ltr_agent.models.caller import Model
 from ltr_agent.models.ledger import Ledger, recording
@@ -22,6 +23,7 @@ from ltr_agent.seed import checked_text, seed
 from ltr_agent.settings import Settings
 from ltr_agent.spans import Span
 from ltr_agent.steps import create_steps
+from ltr_agent.steps.styles import Examples, read_examples
 from ltr_agent.store import Store
 from ltr_agent.store.record import ModelName, Record
 from ltr_agent.tree import Answer, Tree
@@ -146,6 +148,22 @@ class Reasoner:
         if found.status == "unanswered":
             raise ModelError(found.answer or f"{self.model.name} gave no usable reply.")
         return found, ledger
+
+    def describe(
+        self,
+        video: str | Path,
+        start: Time = None,
+        end: Time = None,
+        examples: Examples = None,
+        *,
+        strategy: str = "tree",
+        subtitles: File = None,
+        transcribe: bool = False,
+    ) -> Description:
+        """A caption, chapters and the likely next event. With `transcribe`, a video with no subtitles is heard too."""
+        shown = read_examples(examples)
+        tree = seed(self.settings, video, "What is in it?", None, start, end, strategy, subtitles=subtitles)
+        return describe_video(self.steps.kit, tree, shown, transcribe)
 
     def load(self, run_id: str) -> Run:
         """A stored run. It goes on with the models that it recorded, whatever this reasoner's are."""

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ltr_agent.cli import ask, check, debug, evaluate, runs, serve, video
+from ltr_agent.cli import ask, check, debug, describe, evaluate, runs, serve, video
 from ltr_agent.cli.terminal import note
 from ltr_agent.errors import LtrError
 
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # Its tracebacks can show keys.
     rich_markup_mode=None,
 )
-for module in (ask, video, runs, debug, evaluate, serve, check):
+for module in (ask, describe, video, runs, debug, evaluate, serve, check):
     for name, command in module.COMMANDS.items():
         app.command(name)(command)
 

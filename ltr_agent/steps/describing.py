@@ -7,7 +7,7 @@ import numpy as np
 
 from ltr_agent.evidence import Quote
 from ltr_agent.spans import Span
-from ltr_agent.steps import captions
+from ltr_agent.steps import captions, summarising
 from ltr_agent.steps.asking import softmax
 from ltr_agent.steps.kit import Kit
 from ltr_agent.video.core import DENSE_SECONDS, core_rows, spread
@@ -15,8 +15,11 @@ from ltr_agent.video.footage import Footage
 from ltr_agent.video.matching import SCALE
 from ltr_agent.video.scenes import Stretch, stretches, telling_rows
 
-PROMPTS = captions.PROMPTS | {
-    "describing.text": """\
+PROMPTS = (
+    captions.PROMPTS
+    | summarising.PROMPTS
+    | {
+        "describing.text": """\
 {% for scene in scenes %}
 {% if scenes | length > 1 %}{{ scene.order }} ({{ scene.span }}): {% endif %}
 {{ scene.captions | join(" Then: ") }}
@@ -26,13 +29,13 @@ PROMPTS = captions.PROMPTS | {
 {{ "Said" if quote.source == "speech" else "On screen" }} ({{ quote.span }}): "{{ quote }}"
 {% endfor %}
 {% endfor %}"""
-}
+    }
+)
 SCENES = 8
 # On 122 short shots, five events and three objects named the activity better than three or eight events alone.
 TOKENS = {"objects": 3, "events": 5, "attributes": 2}
 FEWEST_VOTES = 0.02  # As a share of the best term's.
 VOTING_SECONDS = 32
-CAPTIONS_A_SCENE = 2
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,12 @@ def describe(
     `phrases` only choose the scenes, and only where the footage is too long for all of it to be told.
     """
     scenes = _scenes(kit, footage, phrases, most) if footage.video.has_picture else []
-    return Described(narrated(kit, scenes or [Scene(footage.window, [], [], {})], quotes), scenes)
+    return Described(narrated(kit, scenes, quotes), scenes)
 
 
 def narrated(kit: Kit, scenes: Sequence[Scene], quotes: Sequence[Quote] = ()) -> str:
     """Each quote follows the last scene to start before its middle."""
+    scenes = scenes or [Scene(Span(start=0, end=0), [], [], {})]
     under: list[list[Quote]] = [[] for _ in scenes]
     later_starts = [scene.span.start for scene in scenes[1:]]
     for quote in sorted(quotes, key=lambda quote: quote.start):
@@ -92,7 +96,7 @@ def _scenes(kit: Kit, footage: Footage, phrases: Sequence[str], most: int) -> li
         chosen = {Stretch(piece.start, piece.end, piece.first, piece.stop): rows for piece, rows in held if rows}
     else:
         parts = stretches(timeline, pieces, most)
-        each = min(CAPTIONS_A_SCENE, most // len(parts))
+        each = 2 if 2 * len(parts) <= min(most, SCENES) else 1  # Two show a change within the scene.
         chosen = {part: telling_rows(timeline, pieces, part, each) for part in parts}
     said = captions.of_rows(kit, footage, [row for rows in chosen.values() for row in rows])
     return [

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class VideoToolkit(BaseToolkit):
-    """`ask_video`, `locate_in_video` and `get_video_run`, for LangChain, the OpenAI Agents SDK and Pydantic AI.
+    """The tools of docs/agents.md, for LangChain, the OpenAI Agents SDK and Pydantic AI.
 
     The tools read files under `roots` (default: the working folder) and URLs on `hosts` (default: none).
     A run can be looked up only by its `owner`; without one, by its thread, or else through this toolkit.

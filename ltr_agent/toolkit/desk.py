@@ -1,4 +1,4 @@
-"""The one implementation behind every framework's tools: a request comes in, and a finished run goes out."""
+"""The one implementation behind every framework's tools: a request comes in, and a reply goes out."""
 
 import hashlib
 import json
@@ -12,8 +12,8 @@ from ltr_agent.errors import InputError, LtrError, ModelError
 from ltr_agent.reasoner import Reasoner
 from ltr_agent.run import Run
 from ltr_agent.toolkit.access import Access
-from ltr_agent.toolkit.replies import summary
-from ltr_agent.toolkit.requests import Lookup, Request, VideoRequest
+from ltr_agent.toolkit.replies import artifact, overview, summary
+from ltr_agent.toolkit.requests import Describe, Lookup, Request, VideoRequest
 
 _log = logging.getLogger(__name__)
 
@@ -27,8 +27,11 @@ class Origin(NamedTuple):
 
 
 class Reply(NamedTuple):
+    """`text` is for the calling model and `artifact` for its program. A description is no run."""
+
     text: str
-    run: Run
+    artifact: dict[str, Any]
+    run: Run | None = None
 
 
 class Desk:
@@ -43,8 +46,10 @@ class Desk:
         # A parent graph's callbacks would stream our inner tokens as its own, and its limits would bind our graph.
         parent = var_child_runnable_config.set(None)
         try:
+            if isinstance(request, Describe):
+                return self._described(request)
             run = self._finished(self._run_id(request, origin), self._owner_of(origin))
-            return Reply(summary(run, steps=isinstance(request, Lookup)), run)
+            return Reply(summary(run, steps=isinstance(request, Lookup)), artifact(run), run)
         except LtrError:
             raise
         except Exception as error:
@@ -52,6 +57,12 @@ class Desk:
             raise LtrError(f"{request.tool} failed with an unexpected {type(error).__name__}.") from error
         finally:
             var_child_runnable_config.reset(parent)
+
+    def _described(self, request: Describe) -> Reply:
+        path, (start, end) = self.access.path(request.video), request.window
+        strategy = "text" if self._strategy == "text" else "tree"
+        told = self.reasoner.describe(path, start, end, strategy=strategy, transcribe=bool(request.transcribe))
+        return Reply(overview(told), told.model_dump())
 
     def _owner_of(self, origin: Origin) -> str:
         """With the roots and hosts, so that a caller given less access cannot read runs made with more."""
@@ -65,8 +76,9 @@ class Desk:
         request.check()
         reasoner, owner, path = self.reasoner, self._owner_of(origin), self.access.path(request.video)
         tree, file = request.tree(reasoner.settings, path, self._strategy), path.stat()
+        reasoner.steps.sign(tree)
         # Some providers number their calls from 0 each turn, so the id covers all that bears on the answer.
-        inputs = tree.model_dump(mode="json"), file.st_size, file.st_mtime_ns, reasoner.steps.signatures
+        inputs = tree.model_dump(mode="json"), file.st_size, file.st_mtime_ns
         run_id = origin.run_id or _digest(owner, origin.thread, origin.call_id or secrets.token_hex(), *inputs)[:16]
         reasoner.record(tree, id=run_id, owner=owner)  # The store keeps a run that already has this id.
         return run_id

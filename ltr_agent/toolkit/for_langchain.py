@@ -16,14 +16,13 @@ from ltr_agent.errors import LtrError
 from ltr_agent.progress import Progress, listening
 from ltr_agent.reasoner import cancellable
 from ltr_agent.toolkit.desk import Desk, Origin
-from ltr_agent.toolkit.replies import artifact
 from ltr_agent.toolkit.requests import Request
 
 Arguments = dict[str, Any] | str
 
 
 class VideoTool(BaseTool):
-    """The content is a short answer, and the artifact the whole run. A failure is a message with the status "error"."""
+    """The content is a short answer, and the artifact all of it. A failure is a message with the status "error"."""
 
     _desk: Desk = PrivateAttr()
     _request: type[Request] = PrivateAttr()
@@ -49,10 +48,10 @@ class VideoTool(BaseTool):
         origin = Origin(None if thread is None else str(thread), call_id)
         try:
             with listening(_forwarder(call_id)):
-                text, run = self._desk.answer(self._request.parse(arguments), origin)
+                reply = self._desk.answer(self._request.parse(arguments), origin)
         except LtrError as error:
             raise ToolException(f"Error: {error}") from None
-        return text, artifact(run)
+        return reply.text, reply.artifact
 
     async def _arun(
         self, arguments: Arguments, call_id: str | None, config: RunnableConfig

@@ -17,7 +17,7 @@ from ltr_agent.video.pieces import Piece
 # Neighbouring stretches are one scene if the cosine of their mean vectors is above this.
 # On six spliced videos, these found all 116 joins to within a second, and 4 edges that were none.
 ALIKE_ACROSS_CUT, ALIKE_WITHIN_SHOT = 0.85, 0.8
-SHORTEST_SECONDS = 3
+FEWEST_ROWS = 3
 
 
 class Stretch(NamedTuple):
@@ -39,13 +39,13 @@ def stretches(timeline: Timeline, pieces: Sequence[Piece], most: int) -> list[St
             alike[piece.first] = ALIKE_ACROSS_CUT
         elif before.still != piece.still:
             alike[piece.first] = np.inf  # What passes a fixed camera can be too small to move the vector.
-    firsts = _joined(timeline.vectors, alike, most)
+    firsts = joined(timeline.vectors, alike, most)
     edges = [pieces[0].start, *starts[firsts[1:]].tolist(), pieces[-1].end]
     rows = itertools.pairwise([*firsts, len(starts)])
     return [Stretch(*times, *bounds) for times, bounds in zip(itertools.pairwise(edges), rows, strict=True)]
 
 
-def _joined(vectors: NDArray[np.float32], alike: NDArray[np.float64], most: int) -> list[int]:
+def joined(vectors: NDArray[np.float32], alike: NDArray[np.float64], most: int) -> list[int]:
     """The first row of each run. Ward's method among neighbours: the join that loses least goes first.
 
     Runs that are less alike than `alike` asks at their border are joined only while there are too many.
@@ -57,8 +57,8 @@ def _joined(vectors: NDArray[np.float32], alike: NDArray[np.float64], most: int)
     def border(row: int) -> tuple[bool, float, int, int, int]:
         first, stop = befores[row], stops[row]
         (one, left), (other, right) = (sums[first], row - first), (sums[row], stop - row)
-        cosine = float(one @ other / (np.linalg.norm(one) * np.linalg.norm(other)))
-        differs = cosine < alike[row] and min(left, right) >= SHORTEST_SECONDS
+        cosine = float(one @ other) / max(float(np.linalg.norm(one) * np.linalg.norm(other)), 1e-9)
+        differs = cosine < alike[row] and min(left, right) >= FEWEST_ROWS
         return differs, (1 - cosine) * left * right / (left + right), first, row, stop
 
     borders = sorted(border(row) for row in range(1, count))
@@ -77,7 +77,7 @@ def _joined(vectors: NDArray[np.float32], alike: NDArray[np.float64], most: int)
 
 
 def telling_rows(timeline: Timeline, pieces: Sequence[Piece], stretch: Stretch, count: int) -> list[int]:
-    """At most `count` rows that stand for a stretch, in order. Key frames come first, since others pay for those too."""
+    """At most `count` rows that stand for a stretch, in order. Key frames come first, as other steps use them."""
     stirs = {key: piece.stir for piece in pieces for key in piece.keys if stretch.first <= key < stretch.stop}
     still = any(piece.still and piece.first <= stretch.first and stretch.stop <= piece.stop for piece in pieces)
     rows = list(stirs) if len(stirs) >= (1 if still else count) else list(range(stretch.first, stretch.stop))
