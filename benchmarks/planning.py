@@ -1,17 +1,21 @@
 """How often the planner's plan is the right one, and how long it takes.
 
-python -m benchmarks.planning [--planner M] [--every N] [--no-exemplars] [--held-out]
+python -m benchmarks.planning [--planner M] [--every N] [--no-exemplars] [--held-out] [--words]
+
+With --words the questions are about speech and screen text, and the senses are scored too.
 """
 
 import argparse
 import re
 import statistics
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+from ltr_agent.exemplars import ExemplarBank
+from ltr_agent.exemplars.senses import SENSES, read_labelled
 from ltr_agent.notation import write_numbered
 from ltr_agent.plan import Plan, Rule
 from ltr_agent.steps import Steps, create_steps
@@ -51,9 +55,14 @@ class Case(NamedTuple):
         return bool(re.fullmatch(pattern, plan, re.IGNORECASE)) and not _FRAMING.search(plan)
 
 
-def cases(held_out: bool = False) -> Iterator[Case]:
+def cases(held_out: bool = False, words: bool = False) -> list[Case]:
+    if words:
+        return list(_read("planning_words.txt"))[held_out::2]
+    return list(_read("planning_held_out.txt" if held_out else "planning_questions.txt"))
+
+
+def _read(file: str) -> Iterator[Case]:
     kind = ""
-    file = "planning_held_out.txt" if held_out else "planning_questions.txt"
     for line in Path(__file__).with_name(file).read_text("utf-8").splitlines():
         if line.startswith("= "):
             kind = line[2:]
@@ -71,17 +80,28 @@ def planned(steps: Steps, question: str, options: list[str], retrieve: bool = Tr
     return write_numbered(Plan.model_validate(steps["split_question"].invoke(asked)), options)
 
 
+def score_senses(bank: ExemplarBank, held_out: bool) -> None:
+    labelled = list(read_labelled(Path(__file__).with_name("planning_senses.txt")).items())[held_out::2]
+    labelled += [(case.question, "seen") for case in cases(held_out)]
+    pairs = Counter((right, bank.sense(text)) for text, right in labelled)
+    for right in SENSES:
+        print(f"{right} taken for:", ", ".join(f"{given} {pairs[right, given]}" for given in SENSES))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--planner")
     parser.add_argument("--every", type=int, default=1, help="take every N-th question")
     parser.add_argument("--no-exemplars", action="store_true")
     parser.add_argument("--held-out", action="store_true", help="use the held-out questions, and hide the misses")
+    parser.add_argument("--words", action="store_true")
     arguments = parser.parse_args()
     steps = create_steps(planner=arguments.planner)
+    if arguments.words:
+        score_senses(steps.kit.exemplars, arguments.held_out)
     planned(steps, "Is this warm?", [])
     marks, seconds = defaultdict(list), []
-    for case in list(cases(arguments.held_out))[:: arguments.every]:
+    for case in cases(arguments.held_out, arguments.words)[:: arguments.every]:
         began = time.perf_counter()
         plan = planned(steps, case.question, case.options, not arguments.no_exemplars)
         seconds.append(time.perf_counter() - began)

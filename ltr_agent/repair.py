@@ -27,6 +27,11 @@ _FRAMING = re.compile(
 _NAMED_FOOTAGE = re.compile(
     r"^(?:the )?((?!(?:the|an?) )\S+(?: \S+){0,2}?) (?:scene|part|clip|segment|footage|bit)s?$", re.IGNORECASE
 )
+_COUNTED = re.compile(
+    r"(?:how many times|how often) (?:does|do|did|is|are|was|were) (.+?)(?: (?:appear|occur|happen|shown|seen))?"
+    r"(?: in (?:the|this) \w+)?\W*$",
+    re.IGNORECASE,
+)
 # How `flattened` opens a part: with its scope, or as a search.
 _FLAT_OPENING = re.compile(r'(?:After|Before|During|Between|At) (?:[^"]*".*"|[\w: ]+): |When, if ever, is ".*" seen\?')
 
@@ -178,6 +183,8 @@ class _Builder:
             return "present"
         if rule in _COMPARING and rule not in ("precedes", FOLLOWS) and not self._candidates()[1:]:
             self._choose_among_options()
+        if rule == "count" and not self.parts and (counted := _COUNTED.search(self.question)):
+            self._append(Part(kind="locate", question=_described(counted[1])))
         if not self._candidates():
             return None
         if rule in _COMPARING and len(self._candidates()) < 2:

@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -40,6 +41,33 @@ def test_three_exemplars_offer_a_second_form(bank):
 def test_plans_over_options_need_options(bank):
     assert "each option" in bank.nearest("Which of these is last?", ["a", "b"], 1)[0].plan
     assert not any("each option" in each.plan for each in bank.nearest("Which of these is last?", [], 5))
+
+
+SENSES = {
+    "green": "seen",
+    "What comes after blue?": "seen",
+    "How many times is yellow shown?": "seen",
+    "a man talking to a dog": "seen",
+    "he mentions the ladder": "said",
+    "What does she say about the roof?": "said",
+    "What is written on the crate?": "written",
+    "How much will the ladder cost?": "told",
+}
+
+
+def test_where_an_answer_lies(bank):
+    with ThreadPoolExecutor(4) as threads:
+        assert dict(zip(SENSES, threads.map(bank.sense, SENSES), strict=True)) == SENSES
+
+
+@pytest.mark.parametrize("text", ["", "???", "狗", "\udc80"], ids=range(4))
+def test_text_with_no_known_word_is_seen(bank, text):
+    assert bank.sense(text) == "seen"
+
+
+def test_only_a_question_about_words_gets_exemplars_about_words(bank):
+    assert {each.sense for each in bank.nearest("When is the cake shown?", [], 50)} == {"seen"}
+    assert bank.nearest("When does he mention the cake?")[0].plan == "when: he mentions the deadline"
 
 
 def test_a_saved_exemplar_leads_for_similar_questions_only(bank):
@@ -112,9 +140,10 @@ def test_the_default_models_vectors_are_cached_and_a_damaged_cache_is_made_again
     first = ExemplarBank().nearest(WELD)
     embedded.clear()
     assert (ExemplarBank().nearest(WELD), embedded) == (first, [WELD])
-    (cached,) = ltr_home.glob("cache/exemplars/*")
-    cached.write_bytes(cached.read_bytes()[:99])
+    for cached in ltr_home.glob("cache/exemplars/*"):
+        cached.write_bytes(cached.read_bytes()[:99])
     assert ExemplarBank().nearest(WELD) == first
+    assert len(embedded) > 150
 
 
 @pytest.mark.real
@@ -131,3 +160,9 @@ def test_the_default_embeddings_equal_those_of_transformers():
 @pytest.mark.real
 def test_the_default_embeddings_find_the_kind_of_an_unseen_wording():
     assert ExemplarBank().nearest("Tally how often a heron dives.")[0].plan.startswith("count:")
+
+
+@pytest.mark.real
+def test_the_default_embeddings_tell_where_the_answer_to_an_unseen_wording_lies():
+    bank = ExemplarBank()
+    assert {text: bank.sense(text) for text in SENSES} == SENSES

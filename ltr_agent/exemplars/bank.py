@@ -1,4 +1,4 @@
-"""The built-in exemplars and the user's, in one faiss index."""
+"""The built-in exemplars and the user's, in a faiss index, and where an answer lies."""
 
 import hashlib
 import json
@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -40,9 +41,10 @@ class ExemplarBank:
         self._files = [Path(file).expanduser() for file in files]
         self._busy = threading.Lock()
         self._versions: object = None
-        self._placed: dict[str, Vectors] = {}
-        self._exemplars: list[Exemplar] = []
-        self._index: Any = None
+        self._own: dict[Path, list[Exemplar]] = {}
+        self._vectors: dict[str, Vectors] = {}
+        self._spaces: dict[bool, KindSpace] = {}
+        self._shelves: dict[bool, tuple[list[Exemplar], Any]] = {}
 
     def nearest(self, question: str, options: Sequence[str] = (), count: int = 3) -> list[Exemplar]:
         """Exemplars of the same kind as the question, nearest first.
@@ -51,13 +53,17 @@ class ExemplarBank:
         """
         with self._busy:
             self._refresh()
-            query = self._space.place([question], np.array([self._embeddings.embed_query(question)], np.float32))
-            scores, rows = self._index.search(query, min(max(count, CANDIDATES), len(self._exemplars)))
-            found = [(float(score), self._exemplars[row]) for score, row in zip(scores[0], rows[0], strict=True)]
+            embedded = np.array([self._embeddings.embed_query(question)], np.float32)
+            visual = self._senses.sense(question, embedded) == "seen"
+            exemplars, index = self._shelf(visual)
+            query = self._spaces[visual].place([question], embedded)
+            scores, rows = index.search(query, min(max(count, CANDIDATES), len(exemplars)))
+        hits = zip(scores[0], (exemplars[row] for row in rows[0]), strict=True)
+        found = [(float(score) + OWN_BONUS * each.own, each) for score, each in hits]
         key = key_of(question, options)
-        found.sort(key=lambda hit: (hit[1].key == key, hit[0] + OWN_BONUS * hit[1].own), reverse=True)
+        found.sort(key=lambda hit: (hit[1].key == key, hit[0]), reverse=True)
         ranked = [
-            each.model_copy(update={"likeness": round(score + OWN_BONUS * each.own, 2)})
+            each.model_copy(update={"likeness": round(score, 2)})
             for score, each in found
             if options or notation.EACH_OPTION not in each.plan
         ]
@@ -81,49 +87,56 @@ class ExemplarBank:
         return storage.read_file(storage.BUILT_IN)
 
     @cached_property
-    def _space(self) -> KindSpace:
-        questions = [exemplar.question for exemplar in self._built_in]
-        embedded = self._embedded(questions, "built-in")
-        space = KindSpace(self._built_in, embedded)
-        self._placed.update(zip(questions, space.place(questions, embedded), strict=True))
-        return space
-
-    @cached_property
     def _senses(self) -> SenseMap:
         def fitted() -> Arrays:
             labelled = senses.lessons(self._built_in)
-            return senses.fit(labelled, np.array(self._embeddings.embed_documents(list(labelled)), np.float32))
+            return senses.fit(labelled, self._embedded(list(labelled)))
 
         texts = [path.read_text("utf-8") for path in (storage.BUILT_IN, senses.LABELLED)]
         return SenseMap(self._kept("senses", [senses.RIDGE, senses.FRAMING_USES, texts], fitted))
 
     def _refresh(self) -> None:
-        import faiss
-
         saved = storage.saved_file()
         paths = [*self._files, *([saved] if saved.exists() else [])]
         versions = [(path, _version(path)) for path in paths]
         if versions == self._versions:
             return
         # Read first, so that a faulty file is reported before any model loads.
-        own = {path: storage.read_file(path) for path in paths}
-        space = self._space
-        for path, exemplars in own.items():
-            if new := [each.question for each in exemplars if each.question not in self._placed]:
-                placed = space.place(new, self._embedded(new, str(path.resolve())))
-                self._placed.update(zip(new, placed, strict=True))
-        latest = {each.key: each for exemplars in (self._built_in, *own.values()) for each in exemplars}
-        self._exemplars = list(latest.values())
-        vectors = np.stack([self._placed[each.question] for each in self._exemplars])
-        self._index = faiss.IndexFlatIP(vectors.shape[1])
-        self._index.add(vectors)
-        self._versions = versions
+        self._own = {path: storage.read_file(path) for path in paths}
+        self._embed(self._built_in, "built-in")
+        for path, exemplars in self._own.items():
+            self._embed(exemplars, str(path.resolve()))
+        self._shelves, self._versions = {}, versions
 
-    def _embedded(self, questions: list[str], source: str) -> Vectors:
-        def embedded() -> Arrays:
-            return {"vectors": np.array(self._embeddings.embed_documents(questions), np.float32)}
+    def _shelf(self, visual: bool) -> tuple[list[Exemplar], Any]:
+        """Exemplars with their index. Those about words are kept from a visual question, which may read alike:
+        "When is the launch?" is one look, and "When is the cake cut?" is a search.
+        """
+        import faiss
 
-        return self._kept(source, questions, embedded)["vectors"]
+        if visual not in self._shelves:
+            built_in = [each for each in self._built_in if each.sense == "seen" or not visual]
+            if visual not in self._spaces:
+                self._spaces[visual] = KindSpace(built_in, self._vectors_of(built_in))
+            exemplars = list({each.key: each for each in chain(built_in, *self._own.values())}.values())
+            placed = self._spaces[visual].place([each.question for each in exemplars], self._vectors_of(exemplars))
+            index = faiss.IndexFlatIP(placed.shape[1])
+            index.add(placed)
+            self._shelves[visual] = exemplars, index
+        return self._shelves[visual]
+
+    def _vectors_of(self, exemplars: Sequence[Exemplar]) -> Vectors:
+        return np.stack([self._vectors[each.question] for each in exemplars])
+
+    def _embed(self, exemplars: Sequence[Exemplar], source: str) -> None:
+        if questions := [each.question for each in exemplars]:
+            kept = self._kept(source, questions, lambda: {"vectors": self._embedded(questions)})
+            self._vectors.update(zip(questions, kept["vectors"], strict=True))
+
+    def _embedded(self, texts: list[str]) -> Vectors:
+        if new := [text for text in texts if text not in self._vectors]:
+            self._vectors.update(zip(new, np.array(self._embeddings.embed_documents(new), np.float32), strict=True))
+        return np.stack([self._vectors[text] for text in texts])
 
     def _kept(self, source: str, inputs: object, make: Callable[[], Arrays]) -> Arrays:
         """Only what comes of a MiniLM is kept on disk: nothing says which model another object holds."""

@@ -9,6 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from ltr_agent import notation
 from ltr_agent.errors import InputError, StoreError
+from ltr_agent.evidence import Sense
 from ltr_agent.folders import data_folder
 
 BUILT_IN = Path(__file__).with_name("built_in.jsonl")
@@ -19,6 +20,7 @@ class Exemplar(BaseModel):
     """`plan` is in the notation. `own`: it is the user's, not built in.
 
     `likeness` is set on retrieval: the cosine to the question asked, in the space of kinds.
+    `sense` says where the answer to a built-in question lies.
     """
 
     model_config = ConfigDict(str_strip_whitespace=True, coerce_numbers_to_str=True)
@@ -28,6 +30,7 @@ class Exemplar(BaseModel):
     plan: str = Field(min_length=1)
     own: bool = False
     likeness: float = Field(0.0, allow_inf_nan=False)
+    sense: Sense = Field("seen", exclude=True)
 
     @field_validator("options", mode="before")
     @classmethod

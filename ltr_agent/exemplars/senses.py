@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, get_args
 
@@ -18,9 +19,9 @@ SENSES: tuple[Sense, ...] = get_args(Sense)
 Arrays = Mapping[str, NDArray[Any]]
 
 # These were chosen on the tuning phrases of benchmarks/planning_senses.txt.
-RIDGE = 0.3
+RIDGE = 1.0
 FRAMING_USES = 3  # A word used in fewer phrases is topic.
-SEEN_ABOVE = 0.45  # Any other sense may start a transcription.
+SEEN_ABOVE = 0.5  # Any other sense may start a transcription.
 
 
 def read_labelled(path: Path) -> dict[str, Sense]:
@@ -31,20 +32,25 @@ def read_labelled(path: Path) -> dict[str, Sense]:
     return labelled
 
 
-def lessons(visual: Sequence[Exemplar]) -> dict[str, Sense]:
-    """The labelled phrases, and all that the `visual` exemplars ask and find."""
-    parts = [part.question for exemplar in visual for part in notation.read(exemplar.plan).parts]
-    seen: dict[str, Sense] = dict.fromkeys([*(exemplar.question for exemplar in visual), *parts], "seen")
-    return seen | read_labelled(LABELLED)
+def lessons(exemplars: Sequence[Exemplar]) -> dict[str, Sense]:
+    """The labelled phrases, the exemplars' questions, and the parts of the visual ones."""
+    visual = [notation.read(exemplar.plan) for exemplar in exemplars if exemplar.sense == "seen"]
+    parts: dict[str, Sense] = {part.question: "seen" for draft in visual for part in draft.parts}
+    return parts | {exemplar.question: exemplar.sense for exemplar in exemplars} | read_labelled(LABELLED)
 
 
 def fit(labelled: Mapping[str, Sense], embedded: Vectors) -> Arrays:
     """What a SenseMap is made of, in a form that can be kept on disk."""
-    texts = list(labelled)
+    return _fitted(tuple(labelled.items()), embedded.tobytes())
+
+
+@lru_cache(1)  # A process may make many banks with the same embeddings.
+def _fitted(pairs: tuple[tuple[str, Sense], ...], vectors: bytes) -> Arrays:
+    texts, embedded = [text for text, _ in pairs], np.frombuffer(vectors, np.float32).reshape(len(pairs), -1)
     uses = Counter(word for text in texts for word in set(words_of(text)))
     skeletons = Skeletons.of(texts, {word for word in uses if uses[word] >= FRAMING_USES})
     features = skeletons.features(texts, embedded)
-    targets = marked([[sense] for sense in labelled.values()], numbered(SENSES))
+    targets = marked([[sense] for _, sense in pairs], numbered(SENSES))
     weights = ridge(features - features.mean(0), targets - targets.mean(0), RIDGE)
     base = targets.mean(0) - features.mean(0) @ weights
     return {"grams": np.array(list(skeletons.columns)), "rarity": skeletons.rarity, "weights": weights, "base": base}

@@ -18,6 +18,7 @@ from ltr_agent.steps import (
     answer_leaf,
     asking,
     check_if_perceptual,
+    language,
     locate_segment,
     retrieve_exemplars,
     split_question,
@@ -42,7 +43,7 @@ _MODULES = {
     "aggregate_answers": aggregate_answers,
 }
 PROMPTS: dict[str, str] = {
-    name: text for module in (asking, words, *_MODULES.values()) for name, text in module.PROMPTS.items()
+    name: text for module in (asking, language, words, *_MODULES.values()) for name, text in module.PROMPTS.items()
 }
 
 
@@ -97,10 +98,10 @@ def create_steps(
     )
     own = {step.name: step for step in steps}
 
-    tools = Steps()
+    tools, interpreter = Steps(), language.Interpreter(kit)
     tools.kit, tools.signatures = kit, {}
     for name in get_args(Step):
-        tools[name] = own.get(name) or _MODULES[name].create(tools.kit)
+        tools[name] = own.get(name) or interpreter.around(_MODULES[name].create(tools.kit))
         tools.signatures[name] = f"own: {tools[name].description}" if name in own else _signature(tools.kit, name)
     return tools
 

@@ -42,6 +42,10 @@ first, last, order, longest, shortest, most or absent: X; Y (or: each option)
 precedes or follows: X; Y
 For the cause or purpose of X, reply: why: X
 A question about the future needs at least two looks."""
+WORDS = """\
+X may also be speech or text on screen, and Q may ask for them. Keep the words that show it: \
+"she mentions the budget", "an error dialog", "What does he say?".
+A fact that is stated (a date, an amount, a reason, who will do what) needs one look: reply simple."""
 
 # An in-process planner is not shown what the options say: it reads every token slowly, and copies them.
 QUESTION = """\
@@ -122,13 +126,20 @@ class Planning:
 
     def request(self, **reply: Any) -> Request:
         return Request(
-            system=self.kit.prompt("split_question.system"),
+            system=self._system(),
             examples=[(self._turn(each.question, each.options), each.plan) for each in self.examples],
             text=self._turn(self.shown.question, self.options),
             frames=self._frames(),
             bias=self._votes() if self.kit.planner.scores else (),
             **reply,
         )
+
+    def _system(self) -> str:
+        """A planner in this process has read its opening once and for all, and goes by the exemplars anyway."""
+        system = self.kit.prompt("split_question.system")
+        if self.kit.planner.scores or self.kit.exemplars.sense(self.shown.question) == "seen":
+            return system
+        return f"{system}\n{self.kit.prompt('planning.words')}"
 
     def _votes(self) -> tuple[tuple[str, float], ...]:
         """A small planner leans to "simple" whatever it is shown, so each exemplar also votes for its first word."""

@@ -1,0 +1,46 @@
+"""Putting back the words that say where an answer lies, when a planner has dropped them. Pure."""
+
+import re
+from collections.abc import Callable
+
+from ltr_agent.evidence import Sense
+from ltr_agent.plan import Plan
+from ltr_agent.wording import content
+
+_CLAUSE_BREAK = re.compile(
+    r",|(?<!such )\b(?:(?:right|just|straight|directly|immediately|shortly) )?"
+    r"(?:when|while|whilst|as|after|before|during|once|at the (?:moment|time|point)(?: when| that)?)\b",
+    re.IGNORECASE,
+)
+
+
+def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Plan:
+    """A part is searched or answered by the sense of its own words, so each gets that of its clause of the question."""
+    asked = sense(question)
+    if asked == "seen":
+        return plan
+    plan = plan.model_copy(deep=True)
+    clauses = [clause.strip(" ?.") for clause in _CLAUSE_BREAK.split(question) if re.search(r"\w", clause)]
+    anchors = {anchor.sibling for part in plan.parts for anchor in part.scope.anchors}
+    main = dict.fromkeys(clauses)
+    for find in (plan.parts[number - 1] for number in anchors):
+        clause = max(clauses, key=lambda clause: len(content(clause) & content(find.question)), default="")
+        if clauses[1:] and content(clause) & content(find.question):
+            main.pop(clause, None)
+            if sense(find.question) == "seen" and sense(clause) in ("said", "written"):
+                find.question = clause
+    split = 0 < len(main) < len(clauses)
+    rest = f"{', '.join(main)}?" if split else question
+    wanted = sense(rest)
+
+    others = [part for number, part in enumerate(plan.parts, 1) if number not in anchors]
+    for part in others:
+        if part.kind == "locate":
+            part.sense = wanted if wanted in ("said", "written") else None
+        elif len(others) == 1:
+            changed = (sense(part.question) == "seen") != (wanted == "seen")
+            # "What does she say?" for "What does she say about tax?"
+            vaguer = split and wanted != "seen" and content(part.question) < content(rest)
+            if vaguer or (changed and (split or not anchors)):
+                part.question = rest[0].upper() + rest[1:]
+    return plan
