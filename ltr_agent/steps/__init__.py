@@ -18,6 +18,7 @@ from ltr_agent.steps import (
     answer_leaf,
     asking,
     check_if_perceptual,
+    describing,
     language,
     locate_segment,
     retrieve_exemplars,
