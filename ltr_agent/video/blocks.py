@@ -1,13 +1,17 @@
 """From what was read at each change to blocks of text, each for as long as it stays on screen. Pure."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from ltr_agent.evidence import Quote
 
 # A line that is back within this many seconds, with this share of its page still in view, was only covered.
 LONGEST_COVER, PAGE_IN_VIEW = 20.0, 1 / 3
+# How alike a line is to itself with a pointer on it.
+MISREAD = 0.9
 
 
 @dataclass
@@ -29,7 +33,7 @@ def blocks(readings: Sequence[Quote]) -> list[Quote]:
             covered = [key for key in showing if key not in screen and key in soon]
         showing = {key: line for key, line in showing.items() if key in screen or key in covered}
         for key, text in screen.items():
-            if key not in showing and not any(_sticks_out(key, whole) for whole in covered):
+            if key not in showing and not any(_what_is_left(key, whole) for whole in covered):
                 showing[key] = _Line(text, reading.start, reading.end)
                 lines.append(showing[key])
         for line in showing.values():
@@ -57,6 +61,8 @@ def _keys_soon(readings: Sequence[Quote], screens: Sequence[dict[str, str]], num
     return keys
 
 
-def _sticks_out(piece: str, whole: str) -> bool:
-    """Whether `piece` is an end of a covered line, give or take the letter that was cut through."""
+def _what_is_left(piece: str, whole: str) -> bool:
+    """Whether `piece` is a covered line misread, or an end of it, give or take the letter that was cut through."""
+    if re.findall(r"\d", piece) == re.findall(r"\d", whole) and SequenceMatcher(None, piece, whole).ratio() > MISREAD:
+        return True
     return len(piece) < len(whole) and (whole.startswith(piece[:-1] or piece) or whole.endswith(piece[1:] or piece))

@@ -12,8 +12,8 @@ from ltr_agent.errors import ModelError
 if TYPE_CHECKING:
     from rapidocr import RapidOCR
 
-MAX_SIDE = 2560
-# Below this, what it reads in foliage and brickwork outnumbers real words.
+MIN_SIDE, MAX_SIDE = 384, 2560
+# Clear text scores close to 1. A lower bar lets in marks that only look like letters.
 SURE = 0.8
 
 
@@ -47,6 +47,8 @@ _lock = threading.Lock()
 
 @functools.cache
 def _engine() -> "RapidOCR":
+    import torch
+
     from ltr_agent.models.hub import first_line
 
     try:
@@ -62,9 +64,9 @@ def _engine() -> "RapidOCR":
             "Global.text_score": SURE,
             "Global.use_cls": False,  # Frames are upright.
             "Global.max_side_len": MAX_SIDE,
-            # Neither enlarged, which is slow, nor shrunk, which loses small print.
-            "Det.limit_type": "max",
-            "Det.limit_side_len": MAX_SIDE,
+            "Det.limit_type": "min",  # Never shrunk, which loses small print.
+            "Det.limit_side_len": MIN_SIDE,
+            "EngineConfig.onnxruntime.intra_op_num_threads": torch.get_num_threads(),
             "EngineConfig.onnxruntime.enable_cpu_mem_arena": True,
         }
     )

@@ -21,8 +21,10 @@ STROKE, NOISE = 28, 8
 CELL, CELL_EDGES = 8, 6
 # A pointer or a digit is narrower than this many cells in a row.
 WORD_CELLS = 4
-# A narrower change must last this many seconds, and only so many of them in a stretch are read.
-SMALL_SECONDS, SMALL_READS = 3, 2
+# A narrower change must last this many seconds. A stretch has a few reads for strokes that replace strokes, as a
+# digit's do, and fewer for the rest, which are mostly a pointer at rest.
+SMALL_SECONDS = 3
+SMALL_READS = {True: 3, False: 1}
 
 
 def worth_reading(pictures: Sequence[Grey], forced: Collection[int] = ()) -> list[int]:
@@ -34,7 +36,7 @@ def worth_reading(pictures: Sequence[Grey], forced: Collection[int] = ()) -> lis
     moved = [_cells(~each) for each in still]
     # A clock, or a speaker's face in a corner.
     restless = _widened(np.mean(moved, axis=0) > 0.5)
-    chosen, small_reads = [0], 0
+    chosen, spare = [0], SMALL_READS.copy()
 
     def changed(row: int) -> Mask:
         """Strokes that have come and hold still, or that held still and have gone."""
@@ -49,11 +51,13 @@ def worth_reading(pictures: Sequence[Grey], forced: Collection[int] = ()) -> lis
         elif row > 1 and not moved[row - 2].any() and not moved[row - 1].any() and not moved[row].any():
             continue
         elif _wide(cells := changed(row)):
-            if not _being_typed(cells, moved[row] & ~restless):
+            if row + 1 == len(still) or not _being_typed(cells, changed(row + 1)):
                 chosen.append(row)
-        elif small_reads < SMALL_READS and (cells & ~restless & ~np.any(moved[row:][: SMALL_SECONDS - 1], 0)).any():
-            chosen.append(row)
-            small_reads += 1
+        elif (lasting := cells & ~restless & ~np.any(moved[row:][: SMALL_SECONDS - 1], axis=0)).any():
+            replaced = bool((lasting & _inked(pictures[chosen[-1]]) & _inked(pictures[row])).any())
+            if spare[replaced]:
+                chosen.append(row)
+                spare[replaced] -= 1
     return chosen
 
 
@@ -64,6 +68,10 @@ def alike(ours: Grey, theirs: Grey) -> bool:
 
 def _edges(picture: Grey) -> NDArray[np.int16]:
     return np.diff(picture.astype(np.int16), axis=1)
+
+
+def _inked(picture: Grey) -> Mask:
+    return _cells(np.abs(_edges(picture)) > STROKE)
 
 
 def _still(now: Grey, later: Grey) -> Mask:
@@ -81,9 +89,8 @@ def _cells(edges: Mask) -> Mask:
 
 def _widened(cells: Mask) -> Mask:
     """A clock's minutes lie beside its seconds."""
-    wider: Mask = sliding_window_view(np.pad(cells, [(1, 1), (WORD_CELLS, WORD_CELLS)]), (3, 2 * WORD_CELLS + 1)).any(
-        axis=(2, 3)
-    )
+    padded = np.pad(cells, [(1, 1), (WORD_CELLS, WORD_CELLS)])
+    wider: Mask = sliding_window_view(padded, (3, 2 * WORD_CELLS + 1)).any(axis=(2, 3))
     return wider
 
 
@@ -91,8 +98,7 @@ def _wide(cells: Mask) -> bool:
     return bool(sliding_window_view(np.pad(cells, [(0, 0), (0, WORD_CELLS)]), WORD_CELLS, axis=1).all(axis=2).any())
 
 
-def _being_typed(changed: Mask, moving: Mask) -> bool:
-    """Whether a line is still growing at its end, and nothing else has changed."""
-    growing = moving & _widened(changed)
-    rows = np.flatnonzero(changed.any(axis=1))
-    return bool(growing.any() and rows[-1] - rows[0] < WORD_CELLS and moving.sum() < changed.shape[1] / 4)
+def _being_typed(changed: Mask, later: Mask) -> bool:
+    """Whether one line has changed, and a second `later` has grown."""
+    rows = np.flatnonzero((changed | later).any(axis=1))
+    return bool(rows[-1] - rows[0] < WORD_CELLS and later.any(axis=0).sum() > changed.any(axis=0).sum() + 1)
