@@ -6,6 +6,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from ltr_agent.evidence import Quote
 from ltr_agent.spans import Span
 from ltr_agent.tree import Node, Tree
 
@@ -23,6 +24,7 @@ class Side(BaseModel):
     answer: str | None
     confidence: float | None
     evidence: list[Span]
+    quotes: list[Quote]
     pinned: bool
 
 

@@ -21,6 +21,7 @@ from ltr_agent.video.reader import open_video
 
 if TYPE_CHECKING:
     from ltr_agent.reasoner import Reasoner
+    from ltr_agent.video.detector import Detector
 
 SpanLike = Span | Sequence[float | str] | str
 
@@ -130,6 +131,11 @@ class Run(StoredRun):
     def compare(self, other: StoredRun) -> list[Row]:
         """This run's nodes beside the other's, with what differs."""
         return compare(self.tree, other.tree)
+
+    def _detector(self) -> "Detector":
+        from ltr_agent.video.detector import Detector
+
+        return Detector(self.reasoner.settings.detector, self.reasoner.steps.kit.index.encoder)
 
     def _branch(self, reasoner: "Reasoner", tree: Tree, finish: bool | None) -> "Run":
         check_video(tree, self.reasoner.settings.decoder, self.id)

@@ -1,8 +1,9 @@
-"""A run as it stands, for reading. It needs no model, no video and no LangGraph."""
+"""A run as it stands, for reading. It needs no LangGraph and, but for boxes, no model and no video."""
 
 from typing import TYPE_CHECKING, Any
 
 from ltr_agent.errors import InputError
+from ltr_agent.evidence import KeyObject
 from ltr_agent.plan import Part, Plan
 from ltr_agent.spans import Span
 from ltr_agent.store.record import Record
@@ -11,6 +12,7 @@ from ltr_agent.usage import Usage
 
 if TYPE_CHECKING:
     from ltr_agent.exemplars import Exemplar
+    from ltr_agent.video.detector import Box, Detector
 
 
 class StoredRun:
@@ -74,9 +76,30 @@ class StoredRun:
         """This run's own work. `seconds` is wall time."""
         return self.tree.usage.model_copy(update={"seconds": round(self.record.seconds, 3)})
 
+    def boxes(self, node_id: str = ROOT, time: float | None = None) -> list["Box"]:
+        """Where the node's key objects are in their frames, or in the one at `time`.
+
+        This needs the video, and runs the detector of the settings. What that cannot name gets no box.
+        """
+        objects = [
+            KeyObject(name=each.name, frames=[frame for frame in each.frames if time in (None, frame)])
+            for each in self.tree.node(str(node_id)).objects
+        ]
+        if not objects:
+            return []
+        from ltr_agent.viewer.pictures import video_of
+
+        return self._detector().boxes(video_of(self.tree), objects)
+
+    def _detector(self) -> "Detector":
+        from ltr_agent.settings import Settings
+        from ltr_agent.video.detector import Detector
+
+        return Detector(Settings().detector)
+
     def to_dict(self) -> dict[str, Any]:
         """The run as `--json` prints it. Prompts and replies are left to the export."""
-        inner = {"calls", "stamps", "exemplars"}
+        inner = {"calls", "stamps", "reading", "exemplars"}
         return {
             "id": self.id,
             "status": self.status,
@@ -88,6 +111,7 @@ class StoredRun:
             "error": self.error,
             "notice": self.tree.notice,
             "video": self.tree.video,
+            "subtitles": self.tree.subtitles,
             "strategy": self.tree.strategy,
             "model": self.record.model.name,
             "planner": self.record.planner.name,

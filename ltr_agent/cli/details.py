@@ -1,14 +1,20 @@
 """One node in full, and two runs side by side, for the terminal."""
 
 import textwrap
+from typing import TYPE_CHECKING
 
 from ltr_agent.cli.terminal import say
+from ltr_agent.cli.tree_view import quoted
 from ltr_agent.compare import Row, Side
+from ltr_agent.evidence import KeyObject, Quote
 from ltr_agent.spans import Span
 from ltr_agent.stored_run import StoredRun
 from ltr_agent.times import clock
 from ltr_agent.tree import Node
 from ltr_agent.usage import Usage
+
+if TYPE_CHECKING:
+    from ltr_agent.video.detector import Box
 
 _MARKS = {"same": (" ", "dim"), "changed": ("~", "yellow"), "removed": ("-", "red"), "added": ("+", "green")}
 
@@ -26,12 +32,15 @@ def print_node(node: Node) -> None:
         "Overturned": node.overturned,
         "Evidence": node.evidence,
         "Frames": " ".join(map(clock, node.frames)),
+        "Objects": node.objects,
         "Exemplars": [exemplar.get("question") for exemplar in node.exemplars],
         "Cost": _cost(node.usage),
     }
     for name, value in facts.items():
         if value not in (None, "", []):
             say(f"  {name:11}{_worded(value)}")
+    for number, quote in enumerate(node.quotes):
+        say(f"  {'' if number else 'Quotes':11}{quoted(quote)}")
     for number, call in enumerate(node.calls, 1):
         say(f"\nCall {number} of {len(node.calls)}: {call.step}, {call.model}", "bold")
         say(f"  {_cost(call.usage)}", "dim")
@@ -45,6 +54,18 @@ def print_node(node: Node) -> None:
             if text:
                 say(f"  {name}", "cyan")
                 say(textwrap.indent(text, "    "))
+
+
+def print_boxes(node: Node, boxes: list["Box"]) -> None:
+    say(f"Node {node.id}: {node.question}", "bold")
+    for each in node.objects:
+        own = [box for box in boxes if box.name == each.name]
+        say(f"  {each.name}{'' if own else ': no box, since the detector cannot name it or does not find it'}")
+        for box in own:
+            place = f"{box.left:.0%}-{box.right:.0%} across, {box.top:.0%}-{box.bottom:.0%} down"
+            say(f"    {clock(box.time)}  {box.label} {box.score:.2f}  {place}")
+    if not node.objects:
+        say("  It names no key objects.")
 
 
 def print_comparison(a: StoredRun, b: StoredRun, rows: list[Row]) -> None:
@@ -77,6 +98,10 @@ def _worded(value: object) -> str:
             return "; ".join(map(_worded, value)) or "none"
         case Span():
             return f"{value} {value.note}".strip()
+        case Quote():
+            return quoted(value)
+        case KeyObject():
+            return f"{value.name} at {' '.join(map(clock, value.frames))}"
         case bool():
             return "yes" if value else "no"
         case float():

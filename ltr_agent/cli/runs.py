@@ -1,4 +1,4 @@
-"""Commands that list, read, move and delete stored runs. None of them loads a model."""
+"""Commands that list, read, move and delete stored runs. Only `show --boxes` loads a model."""
 
 import sys
 from pathlib import Path
@@ -8,7 +8,7 @@ import typer
 
 from ltr_agent.cli import corrections
 from ltr_agent.cli.stored import RunArgument, open_store, to_read
-from ltr_agent.cli.terminal import Commands, JsonOption, note, out, plain, print_json, say
+from ltr_agent.cli.terminal import Commands, JsonOption, note, out, plain, print_json, progress_bars, say
 from ltr_agent.cli.tree_view import print_run
 from ltr_agent.errors import InputError
 
@@ -45,23 +45,35 @@ def show(
     run: RunArgument,
     node: Annotated[str | None, typer.Argument(help="Show this node's prompts, replies, frames and cost.")] = None,
     html: Annotated[Path | None, typer.Option(help="Write the run to this file as a self-contained page.")] = None,
+    boxes: Annotated[bool, typer.Option("--boxes", help="Run the detector, and box the key objects.")] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Show a run's tree, or one node in full."""
-    from ltr_agent.cli.details import print_node
+    from ltr_agent.cli.details import print_boxes, print_node
 
     stored = to_read(run)
+    chosen = stored.nodes if node is None or html else [stored.tree.node(node)]
+    with progress_bars(live=boxes):
+        found = {each.id: stored.boxes(each.id) for each in chosen} if boxes else {}
+    dumped = {node_id: {"boxes": [box.model_dump() for box in own]} for node_id, own in found.items()}
     if html:
         from ltr_agent.viewer.export import to_html
 
-        _write(html, to_html(stored.record), stored.tree.video, as_json)
+        _write(html, to_html(stored.record, boxes=found), stored.tree.video, as_json)
+    elif as_json and node is None:
+        whole = stored.to_dict()
+        print_json(whole | {"nodes": [each | dumped.get(each["id"], {}) for each in whole["nodes"]]})
+    elif as_json:
+        [shown] = chosen
+        more = {"usage": shown.usage.model_dump()} | dumped.get(shown.id, {})
+        print_json(shown.model_dump(exclude={"stamps", "reading"}) | more)
+    elif boxes:
+        for each in [each for each in chosen if each.objects] or chosen[:1]:
+            print_boxes(each, found[each.id])
     elif node is None:
         print_run(stored, as_json)
-    elif as_json:
-        shown = stored.tree.node(node)
-        print_json(shown.model_dump(exclude={"stamps"}) | {"usage": shown.usage.model_dump()})
     else:
-        print_node(stored.tree.node(node))
+        print_node(chosen[0])
 
 
 def compare(

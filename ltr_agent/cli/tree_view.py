@@ -9,21 +9,43 @@ from rich.text import Text
 from rich.tree import Tree as Branch
 
 from ltr_agent.cli.terminal import err, note, out, plain, print_json, progress_bars, say
+from ltr_agent.times import clock
 
 if TYPE_CHECKING:
+    from ltr_agent.evidence import Quote
     from ltr_agent.run import Run
     from ltr_agent.stored_run import StoredRun
     from ltr_agent.tree import Node, Tree
 
 SPANS_SHOWN = 6
+QUOTES_SHOWN, QUOTE_CHARACTERS = 3, 160
 _STYLES = {"done": "green", "not_found": "yellow", "unanswered": "red"}
 
 
 def tree_view(tree: "Tree") -> Branch:
     branches: dict[str | None, Branch] = {}
     for node in tree.walk():
-        branches[node.id] = branches[node.parent].add(_label(node)) if node.parent else Branch(_label(node))
+        label = Text("\n").join([_label(node), *_grounds(node, tree.children(node))])
+        branches[node.id] = branches[node.parent].add(label) if node.parent else Branch(label)
     return branches[tree.root.id]
+
+
+def quoted(quote: "Quote") -> str:
+    """On one line, after its time and where it comes from."""
+    source = "on screen" if quote.source == "screen" else quote.speaker or "speech"
+    return " ".join(f'{clock(quote.start)} {source}: "{" / ".join(quote.text.splitlines())}"'.split())
+
+
+def _grounds(node: "Node", children: list["Node"]) -> list[Text]:
+    """Its key objects and first quotes, less those that a child shows."""
+    quotes = [quote for quote in node.quotes if not any(quote in child.quotes for child in children)]
+    names = [each.name for each in node.objects if not any(each in child.objects for child in children)]
+    lines = [plain(quoted(quote), "italic") for quote in quotes[:QUOTES_SHOWN]]
+    for line in lines:
+        line.truncate(QUOTE_CHARACTERS, overflow="ellipsis")
+    if quotes[QUOTES_SHOWN:]:
+        lines.append(plain(f"and {len(quotes) - QUOTES_SHOWN} more", "dim"))
+    return [*lines, plain(f"key objects: {', '.join(names)}", "dim")] if names else lines
 
 
 def _label(node: "Node") -> Text:

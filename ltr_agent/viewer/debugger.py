@@ -60,10 +60,15 @@ class Debugger:
     def footage(self, run_id: str) -> Json:
         tree = self.store.load(run_id).tree
         try:
-            origin = video_of(tree).origin
+            video = video_of(tree)
         except InputError as error:
             return {"problem": str(error), "playable": False}
-        return {"problem": None, "playable": abs(origin) <= LATE_START, "origin": max(origin, 0)}
+        origin = video.origin if video.has_picture else 0
+        playable = abs(origin) <= LATE_START
+        return {"problem": None, "playable": playable, "origin": max(origin, 0), "picture": video.has_picture}
+
+    def boxes(self, run_id: str, form: forms.Boxing) -> Json:
+        return {"boxes": [box.model_dump() for box in self._load(run_id).boxes(form.node, form.time)]}
 
     def comparison(self, form: forms.Comparing) -> Json:
         before, after = self.store.load(form.before), self.store.load(form.after)
@@ -74,8 +79,10 @@ class Debugger:
         return {"runs": [view_of(before), view_of(after)], "rows": rows}
 
     def ask(self, form: forms.Asking) -> Json:
-        video = video_of(self.store.load(form.same_as).tree).path if form.same_as else self._shelf.take(form.video)
-        run = self.reasoner.start(video, form.question, form.options, form.start, form.end, form.strategy)
+        same = self.store.load(form.same_as).tree if form.same_as else None
+        video = video_of(same).path if same else self._shelf.take(form.video)
+        asked = form.question, form.options, form.start, form.end, form.strategy
+        run = self.reasoner.start(video, *asked, subtitles=same.subtitles if same else None)
         return self._made(run, form)
 
     def step(self, run_id: str) -> Json:

@@ -3,7 +3,8 @@
 import base64
 import html
 import itertools
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from ltr_agent.errors import InputError
 from ltr_agent.store.record import Record
@@ -11,6 +12,9 @@ from ltr_agent.tree import Tree
 from ltr_agent.viewer.page import page
 from ltr_agent.viewer.pictures import jpegs, video_of
 from ltr_agent.viewer.view import view_of
+
+if TYPE_CHECKING:
+    from ltr_agent.video.detector import Box
 
 OVERVIEW_FRAMES = 12  # Spread evenly, so that the timeline shows something everywhere.
 QUALITY = 65
@@ -28,13 +32,23 @@ IN_A_FILE = Allowance(240, 448, 4_000_000)
 IN_A_NOTEBOOK = Allowance(64, 320, 600_000)  # A notebook keeps a copy for every cell that shows a run.
 
 
-def to_html(record: Record, allowance: Allowance = IN_A_FILE) -> str:
-    """The whole run, prompts and replies included. If its video is gone, the page says so and has no frames."""
+def to_html(
+    record: Record, allowance: Allowance = IN_A_FILE, boxes: Mapping[str, Sequence["Box"]] | None = None
+) -> str:
+    """The whole run, prompts and replies included. If its video is gone, the page says so and has no frames.
+
+    `boxes`, by node, are drawn over the key objects' frames.
+    """
     try:
         frames, problem = _frames(record.tree, allowance), None
     except InputError as error:
         frames, problem = [], str(error)
-    data = {"run": view_of(record), "frames": frames, "footage": {"problem": problem, "playable": False}}
+    data = {
+        "run": view_of(record),
+        "frames": frames,
+        "footage": {"problem": problem, "playable": False, "picture": bool(frames)},
+        "boxes": {node_id: [box.model_dump() for box in own] for node_id, own in (boxes or {}).items()},
+    }
     return page(record.tree.root.question, data, live=False).html
 
 
@@ -48,8 +62,11 @@ def notebook_html(record: Record) -> str:
 
 
 def _frames(tree: Tree, allowance: Allowance) -> list[tuple[float, str]]:
+    video = video_of(tree)
+    if not video.has_picture:
+        return []
     times = _by_importance(tree)[: allowance.frames]
-    files = jpegs(video_of(tree), times, allowance.side, QUALITY)
+    files = jpegs(video, times, allowance.side, QUALITY)
     addresses = [f"data:image/jpeg;base64,{base64.b64encode(file).decode()}" for file in files]
     sizes = itertools.accumulate(map(len, addresses))
     fitting = sum(size <= allowance.characters for size in sizes)

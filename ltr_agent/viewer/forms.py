@@ -25,6 +25,11 @@ class Framing(Form):
     side: int = 960
 
 
+class Boxing(Form):
+    node: str
+    time: float
+
+
 class Breaking(Form):
     break_on: list[str] = []
     break_below: float | None = None

@@ -15,7 +15,7 @@ STYLES = ("theme.css", "layout.css", "run.css")
 # They share one scope, in this order, so that the export needs no bundler.
 SCRIPTS = (
     "elements.js", "words.js", "source.js", "player.js", "timeline.js", "tree.js", "calls.js",
-    "inspector.js", "header.js", "dialogs.js", "comparison.js", "sidebar.js", "app.js",
+    "grounds.js", "inspector.js", "header.js", "dialogs.js", "comparison.js", "sidebar.js", "app.js",
 )  # fmt: skip
 
 

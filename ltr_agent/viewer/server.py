@@ -36,7 +36,9 @@ def create_app(debugger: Debugger, token: str) -> ASGIApp:
     def video(run_id: str) -> Response:
         path = video_of(store.load(run_id).tree).path
         guess = mimetypes.guess_type(path.name)[0] or ""
-        return FileResponse(path, media_type=guess if guess.startswith("video/") else "application/octet-stream")
+        return FileResponse(
+            path, media_type=guess if guess.startswith(("video/", "audio/")) else "application/octet-stream"
+        )
 
     def frame(run_id: str, form: forms.Framing) -> Response:
         if form.side not in SIDES:
@@ -61,6 +63,7 @@ def create_app(debugger: Debugger, token: str) -> ASGIApp:
         _route("GET", f"{run}/footage", debugger.footage),
         _route("GET", f"{run}/video", video),
         _route("GET", f"{run}/frame", frame, forms.Framing),
+        _route("GET", f"{run}/boxes", debugger.boxes, forms.Boxing),
         _route("GET", f"{run}/export", export),
         _route("POST", f"{run}/step", debugger.step),
         _route("POST", f"{run}/finish", debugger.finish, forms.Breaking),

@@ -24,6 +24,7 @@ def view_of(record: Record) -> Json:
         "notice": tree.notice,
         "origin": record.origin,
         "video": file_name(tree.video),
+        "subtitles": tree.subtitles and file_name(tree.subtitles),
         "window": tree.window.model_dump(),
         "strategy": tree.strategy,
         "model": _without_folders(record.model.name, record),
@@ -40,7 +41,7 @@ def file_name(path: str) -> str:
 
 
 def _node(node: Node, record: Record) -> Json:
-    shown = node.model_dump(mode="json", exclude={"stamps"})
+    shown = node.model_dump(mode="json", exclude={"stamps", "reading"})
     for call in shown["calls"]:
         call["model"] = _without_folders(call["model"], record)
     return shown | {"scope": str(node.scope), "usage": node.usage.model_dump()}

@@ -35,7 +35,7 @@ class RunView {
   momentOf(node) {
     const [best] = node.evidence.toSorted((a, b) => b.score - a.score);
     const seen = node.frames.find((time) => !best || (time >= best.start && time <= best.end));
-    return seen ?? (best ?? node.window ?? this.run.window).start;
+    return seen ?? (best ?? node.quotes[0] ?? node.window ?? this.run.window).start;
   }
 
   seek(time) {
@@ -60,6 +60,7 @@ class RunView {
   update(run, work) {
     const ended = this.run && !this.run.finished && run.finished;
     Object.assign(this, { run, work });
+    this.player.run = run;
     const { node } = this;
     if (ended && this.player.time === run.window.start) this.seek(this.momentOf(node)); // Unless the user has moved it.
     const draw = (part, inputs, drawPart) => {

@@ -4,8 +4,8 @@ const THUMBNAIL_SIDE = 256;
 const GRID_FROM = 3;
 
 /** `view` has the run, its footage and `seek`. */
-function thumbnail(view, time, onclick = () => view.seek(time), ...below) {
-  const source = !view.footage.problem && time != null && frameAddress(view.run, time, THUMBNAIL_SIDE);
+function thumbnail(view, time, { onclick = () => view.seek(time), side = THUMBNAIL_SIDE, below } = {}) {
+  const source = view.footage.picture && time != null && frameAddress(view.run, time, side);
   const label = time == null ? "no frame" : clock(time);
   return el(
     "button.thumbnail", { type: "button", onclick, title: label },
@@ -58,7 +58,8 @@ function probeGrid(view, calls) {
       show(index);
       if (time != null) view.seek(time);
     };
-    return thumbnail(view, time, pick, el(`span.yes.${yes >= 0.5 ? "likely" : ""}`, meter(yes), percent(yes)));
+    const below = el(`span.yes.${yes >= 0.5 ? "likely" : ""}`, meter(yes), percent(yes));
+    return thumbnail(view, time, { onclick: pick, below });
   });
   const chances = ordered.map(chanceOfYes);
   show(chances.indexOf(Math.max(...chances)));

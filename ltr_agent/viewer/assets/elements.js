@@ -44,6 +44,8 @@ const ICONS = {
   swap: "M4 8h15l-4-4M20 16H5l4 4",
   locate: "M11 4a7 7 0 100 14 7 7 0 000-14zM16 16l4 4",
   look: "M2 12s4-7 10-7 10 7 10 7-4 7-10 7S2 12 2 12zM12 9a3 3 0 100 6 3 3 0 000-6z",
+  speech: "M4 5h16v11H10l-4 4v-4H4z",
+  screen: "M3 5h18v12H3zM8 21h8M7 9h10M7 13h6",
   reason: "M12 4v7M5 20v-5q0-4 4-4h6q4 0 4 4v5M12 11v9",
 };
 

@@ -24,6 +24,8 @@ function drawInspector(element, view, node) {
   const onShow = new Set(decisive(groups)?.flatMap((call) => call.frames));
   const work = el(
     "div.work",
+    node.quotes.length > 0 && part("Words behind the answer", quoteList(view, node.quotes)),
+    node.objects.length > 0 && part("Key objects", keyObjects(view, node)),
     node.frames.some((time) => !onShow.has(time)) && part("Frames behind the answer", frameStrip(view, node.frames)),
     node.exemplars.length > 0 &&
       folded(`${counted(node.exemplars.length, "exemplar")} shown to the planner`, el("ul", node.exemplars.map(exemplar))),

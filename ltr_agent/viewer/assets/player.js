@@ -1,4 +1,4 @@
-// The video; or single frames, where the browser cannot play it or the page is an export.
+// The video; or single frames, where the browser cannot play it or the page is an export. Sound alone shows its quotes.
 
 const STILL_SIDE = 960;
 const TICK_MILLISECONDS = 100;
@@ -23,14 +23,23 @@ class Player {
       onclick: () => this.toggle(),
       onerror: () => this.useStills(),
       // A browser that knows only the sound's codec reports no error.
-      onloadedmetadata: () => (this.video?.videoWidth ? this.seek(this.time) : this.useStills()),
+      onloadedmetadata: () => (this.video?.videoWidth || !this.footage.picture ? this.seek(this.time) : this.useStills()),
     });
-    fill(this.screen, this.video);
+    fill(this.screen, this.video, !this.footage.picture && this.soundOnly());
+  }
+
+  soundOnly(why) {
+    this.words = el("span", { dir: "auto" });
+    return el("p.absent", { onclick: () => this.video && this.toggle() }, el("strong", "Sound only"), why, this.words);
   }
 
   useStills() {
     this.stop();
     this.video = null;
+    if (!this.footage.picture) {
+      fill(this.screen, this.soundOnly(LIVE ? "The browser cannot play this file." : "This page holds no sound."));
+      return this.drawControls();
+    }
     this.label = el("span.label");
     this.still = el("img", { alt: `A frame of ${this.run.video}`, onload: () => this.showStill() });
     fill(this.screen, this.still, this.label);
@@ -55,8 +64,13 @@ class Player {
   moveTo(time) {
     this.time = Math.min(Math.max(time, this.run.window.start), this.run.window.end);
     if (this.still) this.showStill();
+    if (this.words) this.words.textContent = this.quoteAt(this.time)?.text ?? "";
     this.clock.textContent = `${clock(this.time)} / ${clock(this.run.window.end)}`;
     this.onTime(this.time);
+  }
+
+  quoteAt(time) {
+    return this.run.nodes.flatMap((node) => node.quotes).findLast((quote) => quote.start <= time && time < quote.end);
   }
 
   toggle() {

@@ -29,6 +29,11 @@ function frameAddress(run, time, side) {
   return LIVE ? address(runPath(run.id, "frame"), { time, side }) : EMBEDDED.get(time);
 }
 
+async function boxesAt(run, node, time) {
+  if (!LIVE) return DATA.boxes[node.id].filter((box) => box.time === time);
+  return (await get(runPath(run.id, "boxes"), { node: node.id, time })).boxes;
+}
+
 /** The time nearest to `time` for which there is a frame. */
 function nearestFrame(time) {
   if (LIVE) return Math.round(time * 1000) / 1000;

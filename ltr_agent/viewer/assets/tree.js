@@ -61,5 +61,7 @@ function nodeSummary(node, next = false, outdated = false) {
     node.status !== "pending" &&
       el(`div.answer.${outdated ? "outdated" : ""}`, { "data-status": node.status, dir: "auto" },
         node.answer ?? STATUSES[node.status]),
+    node.quotes.length > 0 && !outdated &&
+      el("div.cited", icon(node.quotes[0].source), clock(node.quotes[0].start), el("q", { dir: "auto" }, node.quotes[0].text)),
   ];
 }
