@@ -44,7 +44,9 @@ _MODULES = {
     "aggregate_answers": aggregate_answers,
 }
 PROMPTS: dict[str, str] = {
-    name: text for module in (asking, language, words, *_MODULES.values()) for name, text in module.PROMPTS.items()
+    name: text
+    for module in (asking, describing, language, words, *_MODULES.values())
+    for name, text in module.PROMPTS.items()
 }
 
 
