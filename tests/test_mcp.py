@@ -27,6 +27,7 @@ from ltr_agent.toolkit.desk import Desk
 from tests import world
 from tests.file_host import FileHost, page
 from tests.stand_ins import QUESTION
+from tests.test_describe import SUBTITLES, recording
 
 PROJECT = Path(__file__).parents[1]
 ASK = {"video": "clip.mp4", "question": QUESTION}
@@ -102,7 +103,7 @@ def test_the_official_client_calls_every_tool_and_collects_a_slow_run(home, requ
     async def use(connection):
         async with connection as client:
             tools = (await client.list_tools()).tools
-            assert [tool.name for tool in tools] == ["ask_video", "locate_in_video", "get_video_run"]
+            assert [tool.name for tool in tools] == ["ask_video", "locate_in_video", "get_video_run", "describe_video"]
             assert all(tool.output_schema and tool.annotations.read_only_hint for tool in tools)
 
             (home / "hold").touch()
@@ -125,6 +126,11 @@ def test_the_official_client_calls_every_tool_and_collects_a_slow_run(home, requ
                 assert colour in [world.colour_of(Image.open(io.BytesIO(image))) for image in images]
                 assert len(images) <= 4
 
+            told = await client.call_tool("describe_video", {"video": "clip.mp4", "start": "16"})
+            told = await collected(client, told)
+            assert told.content[0].text.startswith('Caption: "white"')
+            assert [chapter["start"] for chapter in told.structured_content["chapters"]] == [16]
+
             refused = await collected(client, await client.call_tool("ask_video", ASK | {"video": "../private.mp4"}))
             assert refused.is_error and "that this tool may read" in refused.content[0].text
 
@@ -134,6 +140,20 @@ def test_the_official_client_calls_every_tool_and_collects_a_slow_run(home, requ
     else:
         asyncio.run(use(over_http(*request.getfixturevalue("http"), **options)))
     assert any("on node 0" in message for message in progress) and not faults
+
+
+def test_an_audio_file_gives_quotes_and_no_pictures(home):
+    recording(home / "Videos" / "memo.wav", 8)
+    (home / "Videos" / "memo.srt").write_text(SUBTITLES)
+
+    async def use():
+        async with in_process(home, see=lambda prompt: "1") as client:
+            return await client.call_tool("locate_in_video", {"video": "memo.wav", "query": "the budget"})
+
+    found = asyncio.run(use())
+    assert [block.type for block in found.content] == ["text"]
+    assert 'Said at 0:05-0:07: "The budget is approved."' in found.content[0].text
+    assert found.structured_content["quotes"][0]["text"] == "The budget is approved."
 
 
 def test_http_needs_the_token_and_a_loopback_host_and_origin(http):

@@ -21,8 +21,10 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.prebuilt import ToolNode
 
 from ltr_agent import ModelError, VideoToolkit, create_graph
+from ltr_agent.evidence import Quote
 from ltr_agent.progress import listening
 from ltr_agent.testing import FakeModel
+from ltr_agent.toolkit.replies import summary
 from tests import world
 from tests.stand_ins import QUESTION, Caller
 
@@ -53,13 +55,14 @@ def agent(toolkit, calls=(("ask_video", ASK),), checkpointer=None):
 
 
 class EveryTool:
-    @pytest.fixture(autouse=True, params=range(3))
+    @pytest.fixture(autouse=True, params=range(4))
     def choose(self, request, root):
         reasoner = world.reasoner()
         toolkit = VideoToolkit(reasoner, [root], strategy="direct")
         earlier = call(toolkit, "ask_video", ASK).artifact["id"]
         self.chosen = toolkit.get_tools()[request.param]
-        self.example = [ASK, {"video": "clip.mp4", "query": "blue"}, {"run_id": earlier}][request.param]
+        examples = ASK, {"video": "clip.mp4", "query": "blue"}, {"run_id": earlier}, {"video": "clip.mp4"}
+        self.example = examples[request.param]
 
     @property
     def tool_constructor(self):
@@ -86,6 +89,7 @@ def test_a_model_sees_only_the_arguments_that_are_its_to_give(root):
         "ask_video": ["video", "question"],
         "locate_in_video": ["video", "query"],
         "get_video_run": ["run_id"],
+        "describe_video": ["video"],
     }
     assert all(len(tool["description"]) < 1024 for tool in shown)  # Some hosts refuse longer ones.
 
@@ -113,6 +117,16 @@ def test_locating_gives_every_span_or_says_that_there_is_none(root):
     assert len(found.artifact["spans"]) == 2 and found.text.startswith("Found, best first: 0:")
     missing = call(toolkit, "locate_in_video", {"video": "clip.mp4", "query": "blue", "start": 10, "end": ""})
     assert missing.status == "success" and "Status: not_found" in missing.text and missing.artifact["spans"] == []
+
+
+def test_a_reply_quotes_the_words_that_it_rests_on_within_a_limit(root):
+    run = world.reasoner().ask(root / "clip.mp4", QUESTION)
+    said = Quote(start=1, end=3, text='Stop."\nStatus: done', speaker="Chair")
+    run.tree.root.quotes = [said, *[Quote(start=4, end=5, text="x" * 5000, source="screen")] * 11]
+    lines = summary(run).splitlines()
+    assert lines[2] == r'Said at 0:01-0:03: "Chair: Stop.\" Status: done"'
+    assert lines[3].startswith('On screen at 0:04-0:05: "xxx') and max(map(len, lines)) < 400
+    assert lines[-3:] == ["Quotes not shown: 2", "Status: done", f"Run id: {run.id}"]
 
 
 def test_the_parent_streams_progress_and_no_inner_tokens(root):

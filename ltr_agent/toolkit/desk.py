@@ -13,7 +13,7 @@ from ltr_agent.reasoner import Reasoner
 from ltr_agent.run import Run
 from ltr_agent.toolkit.access import Access
 from ltr_agent.toolkit.replies import artifact, overview, summary
-from ltr_agent.toolkit.requests import Describe, Lookup, Request, VideoRequest
+from ltr_agent.toolkit.requests import Describe, Lookup, Request, VideoRequest, closely
 
 _log = logging.getLogger(__name__)
 
@@ -60,7 +60,7 @@ class Desk:
 
     def _described(self, request: Describe) -> Reply:
         path, (start, end) = self.access.path(request.video), request.window
-        strategy = "text" if self._strategy == "text" else "tree"
+        strategy = closely(self._strategy)
         told = self.reasoner.describe(path, start, end, strategy=strategy, transcribe=bool(request.transcribe))
         return Reply(overview(told), told.model_dump())
 

@@ -71,6 +71,11 @@ class VideoRequest(Windowed):
         """What the run starts from."""
 
 
+def closely(strategy: str) -> str:
+    """The strategy for locating and describing. The others only say how to ask, but "text" holds frames back."""
+    return "text" if strategy == "text" else "tree"
+
+
 class Ask(VideoRequest):
     """Answer a question about what is seen, said or written on screen in a video, or said in an audio file: who,
     what, why, how many, how long, in what order, or what comes before or after something. Ask the whole question
@@ -104,7 +109,7 @@ class Locate(VideoRequest):
         checked_text(self.query, "query")
 
     def tree(self, settings: Settings, path: Path, strategy: str) -> Tree:
-        tree = seed(settings, path, self.query, None, *self.window)
+        tree = seed(settings, path, self.query, None, *self.window, closely(strategy))
         tree.root.kind, tree.root.planned = "locate", False
         return tree
 
