@@ -1,10 +1,11 @@
 """Accuracy on a question file with the default models, its cost against the plain call, and what each part adds.
 
-python -m benchmarks.accuracy QUESTIONS [--parts QUERIES]
+python -m benchmarks.accuracy QUESTIONS... [--parts QUERIES]
 """
 
 import argparse
 import functools
+import itertools
 import json
 import time
 from collections.abc import Iterator
@@ -16,16 +17,20 @@ from unittest import mock
 
 import numpy as np
 
-from benchmarks.fresh import in_fresh_process, peak_megabytes
+from benchmarks.fresh import in_fresh_process, peak_megabytes, resident_megabytes
 from benchmarks.questions import plain_seconds, warm_reasoner
 from benchmarks.ratio import Ratio
 from ltr_agent import Reasoner
 from ltr_agent.evaluation import evaluate, read_rows
+from ltr_agent.evaluation.runner import PROGRESS
 from ltr_agent.models.caller import Caller
 from ltr_agent.models.request import Reply, Request
+from ltr_agent.progress import Progress, listening
 from ltr_agent.steps import planning, scoring
 from ltr_agent.steps.scoring import Scores
 from ltr_agent.video.footage import Footage
+
+MEMORY_EVERY = 20  # Questions.
 
 
 @contextmanager
@@ -70,13 +75,21 @@ def remember(caller: Caller) -> None:
     caller.ask = recalled
 
 
-def cost(reasoner: Reasoner, questions: Path) -> None:
-    rows = list(read_rows(questions))
-    plain = in_fresh_process(plain_seconds, Path(rows[0].video))
-    began = time.perf_counter()
-    accuracy = evaluate(reasoner, rows).summary["accuracy"]
-    print(Ratio("A question, indexing included", (time.perf_counter() - began) / len(rows), plain, "s", "at most 0.5"))
-    print(f"Accuracy {accuracy:.2f}, peak memory {peak_megabytes():.0f} MB")
+def cost(reasoner: Reasoner, files: list[Path]) -> None:
+    plain = in_fresh_process(plain_seconds, Path(next(read_rows(files[0])).video))
+    answered = itertools.count(1)
+
+    def tell_memory(progress: Progress) -> None:
+        if progress.label == PROGRESS and (count := next(answered)) % MEMORY_EVERY == 0:
+            print(f"After {count}: resident {resident_megabytes():.0f} MB, peak {peak_megabytes():.0f} MB", flush=True)
+
+    for file in files:
+        began = time.perf_counter()
+        with listening(tell_memory):
+            summary = evaluate(reasoner, file).summary
+        seconds = (time.perf_counter() - began) / summary["count"]
+        print(Ratio("A question, indexing included", seconds, plain, "s", "at most 0.5"))
+        print(f"Accuracy {summary['accuracy']:.2f}, peak memory {peak_megabytes():.0f} MB", flush=True)
 
 
 def parts(reasoner: Reasoner, questions: Path, queries: Path) -> None:
@@ -96,12 +109,12 @@ def parts(reasoner: Reasoner, questions: Path, queries: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("questions", type=Path)
+    parser.add_argument("questions", type=Path, nargs="+", help="answered in turn, in one process")
     parser.add_argument("--parts", type=Path, metavar="QUERIES", help="a locate file on the same videos")
     arguments = parser.parse_args()
     with TemporaryDirectory() as work, warm_reasoner(Path(work)) as reasoner:
         if arguments.parts:
-            parts(reasoner, arguments.questions, arguments.parts)
+            parts(reasoner, arguments.questions[0], arguments.parts)
         else:
             cost(reasoner, arguments.questions)
 

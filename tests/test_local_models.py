@@ -145,7 +145,7 @@ def test_a_batch_shares_passes_and_frames_and_changes_nothing(local, monkeypatch
 
 def test_guessing_and_batching_leave_long_replies_unchanged(built, local, monkeypatch):
     monkeypatch.setattr(lean, "PASS_TOKENS", 16)
-    monkeypatch.setattr(lean, "PREFIX_BYTES", 40_000)
+    monkeypatch.setattr(lean, "PREFIX_NUMBERS", 10_000)
     _, stock, processor = built("llama")
     texts = ["one two one two one", "one two three", "a" * 90, "one two three"]
     for text, reply in zip(texts, local("llama").batch(texts, max_tokens=60), strict=True):

@@ -21,8 +21,8 @@ from ltr_agent.models.local.reply import Reply, guess
 from ltr_agent.models.local.template import chat_template, read_json, template_source
 from ltr_agent.models.local.weights import Weights
 
-# In float32: 2,500 tokens of the default planner, or 180 full-size frames of the default vision model.
-PREFIX_BYTES = 1_000_000_000
+# 1,500 tokens of the default planner beside its openings, or 100 frames of the default vision model.
+PREFIX_NUMBERS = 150_000_000
 # Longer passes were no faster on two cores, and their attention scores grow with the square.
 PASS_TOKENS = 256
 
@@ -53,7 +53,7 @@ class LeanEngine(Engine[LeanPrompt]):
             self._eye = smolvlm.Eye(config, _preparation(folder), weights, exact)
         build = partial(llama.Llama, config.get("text_config", config), "model.text_model" if sees else "model")
         self._llama = build(weights)
-        self._prefixes = Prefixes(PREFIX_BYTES, self._llama.allocate)
+        self._prefixes = Prefixes(PREFIX_NUMBERS * weights.dtype.itemsize, self._llama.allocate)
         self._openings = Openings(weights, self._prefixes, build)
         special = [token.content for token in self._tokenizer.get_added_tokens_decoder().values() if token.special]
         ends = (config | read_json(folder / "generation_config.json")).get("eos_token_id", [])
@@ -136,6 +136,8 @@ class LeanEngine(Engine[LeanPrompt]):
                 # The last turn is the user's question, which stays off the disk.
                 earlier = self._render(messages=self.messages(prompt.turns[:-1]), add_generation_prompt=False)
                 self._openings.keep(segment, prompt.symbols[: len(self.encode(earlier))])
+        for segment in segments:
+            self._prefixes.settle(segment)
         return segments, torch.cat([rows for rows in logits if len(rows)])
 
     def _pass(self, spans: Sequence[Span], pictures: dict[bytes, Picture]) -> Tensor:

@@ -1,6 +1,7 @@
 """The keys and values of how prompts open, kept on disk so that a new process need not compute them."""
 
 import hashlib
+import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,15 +9,15 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ltr_agent.folders import cache_folder
 from ltr_agent.models.local.llama import Llama, Span
 from ltr_agent.models.local.prefixes import Prefixes, Segment, Symbol
 from ltr_agent.models.local.weights import Weights, read_saved, save
+from ltr_agent.video.copies import Copies
 
 # Prompts whose first tokens agree this far share a file; a shorter opening is not worth one.
 NAMING_TOKENS = 128
 LARGEST_FILE = 500_000_000
-KEPT_FILES = 3
+FILES = Copies("openings", 1_500_000_000)
 
 
 class Openings:
@@ -26,8 +27,11 @@ class Openings:
     def recall(self, symbols: Sequence[Symbol]) -> None:
         """Put in the prefix cache whatever is on disk of this prompt's opening."""
         known = self._prefixes.find(symbols[:NAMING_TOKENS])[1]
-        if known < NAMING_TOKENS <= len(symbols) and (saved := read_saved(self._file(symbols))):
-            self._insert(saved["tokens"].tolist(), saved["memory"])
+        if known < NAMING_TOKENS <= len(symbols) and (saved := read_saved(file := self._file(symbols))):
+            self._insert(opening := saved["tokens"].tolist(), saved["memory"])
+            self._prefixes.hold(opening)
+            with suppress(OSError):
+                os.utime(file)
         elif not known and self._weights.quantized and isinstance(symbols[0], int):
             self._insert(symbols[:1], self._first_token(symbols[0]))
 
@@ -36,12 +40,11 @@ class Openings:
         count = min(len(symbols), LARGEST_FILE // segment.memory[:, :, :, 0].nbytes)
         if count < NAMING_TOKENS or segment.start > count // 2:
             return
+        self._prefixes.hold(symbols[:count])
         file = self._file(symbols)
         memory = torch.cat(segment.history(count), 3).cpu()
         save(file, {"tokens": torch.tensor(symbols[:count]), "memory": memory})
-        with suppress(OSError):  # Another process may be tidying too.
-            for old in sorted(file.parent.iterdir(), key=lambda each: each.stat().st_mtime_ns)[:-KEPT_FILES]:
-                old.unlink()
+        FILES.shrink(file)
 
     def _first_token(self, token: int) -> Tensor:
         """Its memory from the unquantized weights.
@@ -68,4 +71,4 @@ class Openings:
 
     def _file(self, symbols: Sequence[Symbol]) -> Path:
         name = hashlib.sha256(repr((self._weights.identity, self._weights.dtype, symbols[:NAMING_TOKENS])).encode())
-        return cache_folder() / "openings" / f"{name.hexdigest()[:16]}.safetensors"
+        return FILES.folder / f"{name.hexdigest()[:16]}.safetensors"

@@ -15,8 +15,8 @@ from ltr_agent.video.recent import Recent
 
 IMAGE_TOKEN = "<image>"
 IMAGE_MARKUP = f"<fake_token_around_image><global-img>{IMAGE_TOKEN}<fake_token_around_image>"
-# In float32, 520 full-size frames of the default model.
-EMBEDDING_BYTES = 128_000_000
+# In float32, 260 full-size frames of the default model.
+EMBEDDING_BYTES = 64_000_000
 
 
 class _Block(NamedTuple):
