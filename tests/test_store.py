@@ -221,13 +221,13 @@ def test_an_import_chooses_no_model_budget_owner_or_file(tape, tmp_path):
     private.write_text("private")
     record = run.record.model_copy(update={"id": "../up", "status": "done"}, deep=True)
     record.model, record.tree.video = ModelName(name="local:some/one", spec="local:some/one"), str(private)
-    record.tree.budget.max_calls = 10**9
+    record.tree.budget.max_calls, record.tree.subtitles = 10**9, str(private)
     document = json.loads(record.exported())
     document["run"]["owner"] = "someone"
 
     stored = Store().import_json(json.dumps(document))
     assert (stored.id.isalnum(), stored.status, stored.owner, stored.model.spec) == (True, "paused", None, None)
-    assert stored.tree.budget == run.tree.budget
+    assert (stored.tree.budget, stored.tree.subtitles) == (run.tree.budget, None)
     assert not Path(stored.tree.video).exists()
     with pytest.raises(InputError, match="used local:some/one"):
         reasoner().load(stored.id).finish()

@@ -38,6 +38,7 @@ def imported(text: str) -> Record:
         record.status = tree.status
     elif record.status != "failed":
         record.status = "paused"
+    tree.subtitles = None
     _limit(tree)
     if not _is_here(tree):
         # Whatever is at that path here is some other file, which the viewer must not serve.
