@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from ltr_agent.cli import app
 from ltr_agent.errors import InputError
-from ltr_agent.evaluation import evaluate
+from ltr_agent.evaluation import evaluate, read_rows
 from ltr_agent.evaluation.report import write_report
 from ltr_agent.testing import FakeModel
 from tests import world
@@ -17,6 +17,7 @@ from tests.mock_host import MockHost
 from tests.parrot import read_results, reasoner, write_rows
 from tests.videos import numbered, write_video
 
+CUE = "1\n00:00:01,000 --> 00:00:02,000\nHello.\n"
 COLOURS = {"options": ["red", "blue"], "answer": "red"}
 ROWS = [
     {"video": "a.mp4", "type": "x", "question": "Say red/blue", **COLOURS},
@@ -84,6 +85,47 @@ def test_only_results_for_the_same_row_video_model_and_settings_are_reused(tmp_p
         ("1", "Say blue"),
         ("2", "Say red/blue"),
     ]
+
+
+def test_subtitles_come_from_the_row_or_from_a_folder_that_is_asked_for(tmp_path):
+    (folder := tmp_path / "subtitles").mkdir()
+    for file in (folder / "b.en.srt", tmp_path / "own.srt"):
+        file.write_text(CUE)
+    rows = [ROWS[0] | {"subtitles": "own.srt"}, {"query": "from 1-3", "spans": [[1, 3]], "subtitles": "own.srt"}]
+    file, heard = write_rows(tmp_path, [*rows, ROWS[1], ROWS[0] | {"subtitles": "gone.srt"}]), []
+    (failure,) = evaluate(reasoner(heard.append), file, concurrency=1).summary["failures"]
+    assert [asked.get("subtitles") for asked in heard] == [str(tmp_path / "own.srt")] * 2 + [None]
+    assert "no subtitle file 'gone.srt'" in failure["error"]
+    found = read_rows(write_rows(tmp_path, ROWS[:2]), subtitles=folder)
+    assert [row.subtitles for row in found] == ["", str(folder / "b.en.srt")]
+
+
+def test_results_are_not_reused_once_the_subtitles_change(tmp_path):
+    file = write_rows(tmp_path, [ROWS[0], ROWS[1] | {"subtitles": "own.srt"}])
+    (tmp_path / "own.srt").write_text(CUE)
+
+    def reused():
+        return evaluate(reasoner(), file, out=tmp_path / "out.jsonl").summary["reused"]
+
+    assert [reused(), reused()] == [0, 2]
+    for name in ("a.srt", "own.srt"):
+        (tmp_path / name).write_text(CUE.replace("Hello", "Goodbye"))
+        assert reused() == 1
+
+
+def test_with_the_text_strategy_not_even_a_query_shows_the_model_a_frame(tmp_path):
+    shown = []
+
+    def read(prompt):
+        shown.extend(prompt.images)
+        return world.see(prompt)
+
+    world.paint(tmp_path / "colours.mp4")
+    rows = [{"query": "blue", "spans": [[4, 8]]}, {"question": "What is after blue?", "answer": "yellow"}]
+    file = write_rows(tmp_path, [row | {"video": "colours.mp4"} for row in rows])
+    summary = evaluate(world.reasoner(read, describer=FakeModel(world.see, "describer")), file, "text").summary
+    assert (summary["failures"], shown) == ([], [])
+    assert summary["miou"] > 0.8
 
 
 def test_a_supplied_tree_is_answered_bottom_up_and_direct_asks_each_node_alone(tmp_path):

@@ -36,6 +36,7 @@ LOG_SECONDS = 30
 
 Benchmark = Annotated[str | None, typer.Option(help="Read FILE in this benchmark's own layout, such as next-qa.")]
 Videos = Annotated[Path | None, typer.Option(help="Look for the videos under this folder, not beside FILE.")]
+Subtitles = Annotated[Path | None, typer.Option(help="A folder of subtitle files, named as the videos are.")]
 Limit = Annotated[int | None, typer.Option(min=1, help="Take only this many rows, from the top.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Count the rows and list missing videos. Loads no model.")]
 Concurrency = Annotated[
@@ -47,7 +48,8 @@ def evaluate(
     file: Annotated[Path, typer.Argument(help="Questions or queries with their answers: JSON Lines or CSV.")],
     benchmark: Benchmark = None,
     videos: Videos = None,
-    strategy: Annotated[list[str] | None, typer.Option(help="tree (the default), direct or paper.")] = None,
+    subtitles: Subtitles = None,
+    strategy: Annotated[list[str] | None, typer.Option(help="tree (the default), text, direct or paper.")] = None,
     model: Annotated[list[str] | None, typer.Option(help="The model that sees: provider:name or local:hub-id.")] = None,
     planner: Annotated[list[str] | None, typer.Option(help="The model that plans. It may be text-only.")] = None,
     judge: Annotated[str | None, typer.Option(help="A model that marks open answers.")] = None,
@@ -65,7 +67,7 @@ def evaluate(
     from ltr_agent.evaluation.report import write_report
     from ltr_agent.reasoner import Reasoner
 
-    rows = list(itertools.islice(evaluation.read_rows(file, benchmark, videos), limit))
+    rows = list(itertools.islice(evaluation.read_rows(file, benchmark, videos, subtitles), limit))
     if dry_run:
         return _survey(rows, as_json)
     if html and html.suffix.lower() not in (".html", ".htm"):
@@ -104,7 +106,8 @@ def batch(
     ] = None,
     benchmark: Benchmark = None,
     videos: Videos = None,
-    strategy: Annotated[str, typer.Option(help="tree, direct or paper.")] = "tree",
+    subtitles: Subtitles = None,
+    strategy: Annotated[str, typer.Option(help="tree, text, direct or paper.")] = "tree",
     model: ModelOption = None,
     planner: PlannerOption = None,
     limit: Limit = None,
@@ -126,9 +129,9 @@ def batch(
     if whole_folder != bool(question or query) or (question and query) or (option and not question):
         raise InputError("Give a file of questions alone, or a folder with either --question or --query.")
     if whole_folder:
-        found = folder_rows(file, question=question, query=query, options=option)
+        found = folder_rows(file, subtitles, question=question, query=query, options=option)
     else:
-        found = evaluation.read_rows(file, benchmark, videos)
+        found = evaluation.read_rows(file, benchmark, videos, subtitles)
     rows = itertools.islice(found, limit)
     if dry_run:
         return _survey(rows, as_json)

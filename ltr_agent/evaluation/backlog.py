@@ -3,15 +3,16 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 
-from ltr_agent.evaluation.media import version
+from ltr_agent.evaluation.media import subtitles_version, version
 from ltr_agent.evaluation.results import Result
 from ltr_agent.evaluation.rows import Row
 from ltr_agent.evaluation.setups import digest
 
 
 def key_of(row: Row) -> str:
-    """The same while the row and its video are, wherever the row stands in its file."""
-    return digest([row.model_dump(exclude={"number", "where"}, exclude_defaults=True), version(row.video)])
+    """The same while the row and its files are, wherever the row stands in its own."""
+    files = version(row.video) + subtitles_version(row.video, row.subtitles)
+    return digest([row.model_dump(exclude={"number", "where"}, exclude_defaults=True), files])
 
 
 class Backlog:

@@ -13,22 +13,30 @@ from ltr_agent.evaluation.tables import Entry, read_entries
 MISSING = "There is no video"
 
 
-def read_rows(file: str | Path, benchmark: str | None = None, videos: str | Path | None = None) -> Iterator[Row]:
-    """Videos are looked for under `videos`, else beside the file. A faulty row comes with its `problem`."""
+def read_rows(
+    file: str | Path,
+    benchmark: str | None = None,
+    videos: str | Path | None = None,
+    subtitles: str | Path | None = None,
+) -> Iterator[Row]:
+    """Videos are looked for under `videos`, else beside the file. A faulty row comes with its `problem`.
+
+    `subtitles` is a folder of subtitle files that are named as the videos are.
+    """
     path = Path(file).expanduser()
     if not path.exists():
         raise InputError(f"There is no file {str(file)!r}.")
     entries = read_entries(path) if benchmark is None else _benchmark(path, benchmark)
     beside = path if path.is_dir() else path.parent
-    shelf = Shelf(Path(videos or beside), search=bool(videos or benchmark))
+    shelf = Shelf(Path(videos or beside), search=bool(videos or benchmark), subtitles=subtitles)
     return _shelved(entries, shelf, f"{path.name} holds no questions.")
 
 
-def folder_rows(folder: Path, **asked: Any) -> Iterator[Row]:
+def folder_rows(folder: Path, subtitles: Path | None = None, **asked: Any) -> Iterator[Row]:
     """The same question or query for each video under `folder`."""
     names = (path.relative_to(folder).as_posix() for path in videos_under(folder))
     entries = (Entry("", asked | {"id": name, "video": name}) for name in names)
-    return _shelved(entries, Shelf(folder, search=False), f"There are no videos under {folder}.")
+    return _shelved(entries, Shelf(folder, search=False, subtitles=subtitles), f"There are no videos under {folder}.")
 
 
 def survey(rows: Iterable[Row]) -> dict[str, Any]:
@@ -53,6 +61,7 @@ def _shelved(entries: Iterable[Entry], shelf: Shelf, if_empty: str) -> Iterator[
         if not row.problem:
             try:
                 row.video = shelf.find(aliases or [row.video])
+                row.subtitles = shelf.subtitles(row.video, row.subtitles)
             except InputError as error:
                 row.problem = str(error)
         yield row

@@ -16,6 +16,7 @@ from ltr_agent.errors import InputError
 from ltr_agent.video.copies import PARTIAL, STILLS
 from ltr_agent.video.download import is_url, local_path
 from ltr_agent.video.files import VIDEOS
+from ltr_agent.video.sidecars import sidecar_of
 
 PICTURES = {".bmp", ".jpeg", ".jpg", ".png", ".webp"}
 FRAMES_A_SECOND = 3  # Of a folder of frames: the rate of TVQA's, which MVBench uses.
@@ -29,25 +30,32 @@ def videos_under(folder: Path) -> Iterator[Path]:
 class Shelf:
     """The folder that rows name their videos in. With `search`, a name may lack its folders and extension."""
 
-    def __init__(self, folder: Path, search: bool) -> None:
-        self._folder, self._search = folder.expanduser().absolute(), search
-        if not self._folder.is_dir():
-            raise InputError(f"There is no folder {str(folder)!r}.")
+    def __init__(self, folder: Path, search: bool, subtitles: str | Path | None = None) -> None:
+        self._folder, self._search = _existing(folder), search
+        self._subtitles = _existing(Path(subtitles)).resolve() if subtitles else None
 
     def find(self, names: Sequence[str]) -> str:
         """The path for the first of `names` that is there. Raises InputError if none is, or several fit."""
         for name in names:
             if is_url(name):
                 return name
-            spelled = name.replace("\\", "/")
-            for path in (self._folder / os.path.expanduser(each) for each in (name, spelled)):  # noqa: PTH111
+            for path in _paths(self._folder, name):
                 if os.path.isfile(path) or (not self._search and os.path.isdir(path)):  # noqa: PTH112, PTH113
                     return str(path)
-            if found := self._search and self._fitting(PurePosixPath(spelled)):
+            if found := self._search and self._fitting(PurePosixPath(name.replace("\\", "/"))):
                 if len(found) > 1:
                     raise InputError(f"The video {name!r} could be {found[0]} or {found[1]}. Narrow --videos.")
                 return str(found[0])
         raise InputError(f"There is no video {names[0]!r} in {self._folder}.")
+
+    def subtitles(self, video: str, name: str) -> str:
+        """The path of the file that a row names, else of the video's own in the folder of subtitles, else ""."""
+        if not name:
+            return str((self._subtitles and sidecar_of(self._subtitles / Path(video).name)) or "")
+        folder = self._subtitles or self._folder
+        if found := next(filter(os.path.isfile, _paths(folder, name)), None):
+            return str(found)
+        raise InputError(f"There is no subtitle file {name[:100]!r} in {folder}. Name a file, or leave the cell empty.")
 
     def _fitting(self, name: PurePosixPath) -> list[Path]:
         """Folders may be left out of the name or of the shelf, but never contradict each other."""
@@ -80,6 +88,12 @@ def version(video: str) -> list[tuple[int, int]]:
         return []
 
 
+def subtitles_version(video: str, subtitles: str) -> list[tuple[int, int]]:
+    """Of the named file, else of the one beside the video. Empty if there is neither."""
+    file = subtitles or (os.path.isfile(video) and sidecar_of(Path(video).resolve()))  # noqa: PTH113
+    return version(str(file)) if file else []
+
+
 def playable(video: str) -> str:
     """The video itself, its download, or one made in the cache from the picture or frames at that path."""
     if is_url(video):
@@ -101,6 +115,17 @@ def playable(video: str) -> str:
             partial.unlink(missing_ok=True)
         STILLS.shrink(made)
     return str(made)
+
+
+def _existing(folder: Path) -> Path:
+    if not folder.expanduser().is_dir():
+        raise InputError(f"There is no folder {str(folder)!r}.")
+    return folder.expanduser().absolute()
+
+
+def _paths(folder: Path, name: str) -> list[Path]:
+    """As written, and as written on Windows."""
+    return [folder / os.path.expanduser(each) for each in (name, name.replace("\\", "/"))]  # noqa: PTH111
 
 
 def _pictures(path: Path) -> list[Path]:

@@ -108,6 +108,7 @@ class Row(Asked):
     problem: str | None = None
     id: str = ""
     video: str = ""
+    subtitles: str = ""
     type: str = ""
     start: float | None = None
     end: float | None = None
@@ -160,7 +161,8 @@ def _fields(cells: dict[str, Any]) -> dict[str, Any]:
     for name, value in cells.items():
         name = _SYNONYMS[name] if name in _SYNONYMS and _SYNONYMS[name] not in cells else name
         if value not in ("", None) or (name == "spans" and cells.get("query")):
-            fields[name] = value.replace("\xa0", " ") if isinstance(value, str) and name != "video" else value
+            prose = isinstance(value, str) and name not in ("video", "subtitles")
+            fields[name] = value.replace("\xa0", " ") if prose else value
     columns = sorted(filter(_OPTION_COLUMN.fullmatch, cells), key=lambda name: (len(name), name))
     while columns and columns[-1] not in fields:
         columns.pop()

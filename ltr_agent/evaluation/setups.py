@@ -18,7 +18,7 @@ from ltr_agent.evaluation.rows import Asked, Row
 from ltr_agent.exemplars.files import saved_file
 from ltr_agent.growth import mark_presumed
 from ltr_agent.models.retries import one_line
-from ltr_agent.plan import Strategy
+from ltr_agent.plan import UNIFORM, Strategy
 from ltr_agent.reasoner import Reasoner
 from ltr_agent.run import Run
 from ltr_agent.seed import checked_text, seed
@@ -50,12 +50,13 @@ class Setup:
         """Differs when the models, prompts, exemplars, settings or this package's version do."""
         steps, settings = self.reasoner.steps, self.reasoner.settings
         exemplars = []
-        for file in filter(None, (settings.exemplars, saved_file())):
+        for file in filter(None, (settings.exemplars, settings.vocabulary, saved_file())):
             with suppress(OSError):
                 exemplars.append(file.expanduser().read_bytes())
         used = {"answer_leaf", "locate_segment"} if self.strategy == "direct" else set(steps)
         prompts = {step: signature for step, signature in steps.signatures.items() if step in used}
-        parts = prompts, exemplars, steps.kit.index.encoder.name, settings.model_dump(exclude=INCIDENTAL)
+        senses = steps.kit.index.encoder.name, steps.kit.describer.name, steps.kit.speech.transcriber.name
+        parts = prompts, exemplars, senses, settings.model_dump(exclude=INCIDENTAL)
         return digest([self.names, *parts, version("ltr-agent")])
 
     @property
@@ -67,10 +68,11 @@ class Setup:
         """Load what rows of these kinds need, so that no row's time includes it."""
         kit, kinds = self.reasoner.steps.kit, set(kinds)
         kit.model.load()
+        kit.eye(self.strategy).model.load()
         if "question" in kinds and self.strategy != "direct":
             kit.planner.load()
             kit.exemplars.nearest("What happens?")
-        if "query" in kinds or self.strategy not in ("direct", "paper"):
+        if "query" in kinds or self.strategy not in UNIFORM:
             kit.index.encoder.texts(["a picture"])
             kit.index.encoder.images([Image.new("RGB", (224, 224))])
         _ = self.reasoner.graph
@@ -80,7 +82,8 @@ class Setup:
         result, began = Result.of(row), time.monotonic()
         try:
             video = playable(row.video)
-            if row.children and self.strategy != "direct":
+            # A bare search knows no strategy, and would show the model frames.
+            if (row.children and self.strategy != "direct") or (row.query and self.strategy == "text"):
                 run = Run(self.reasoner, self.reasoner.record(self._supplied(row, video))).finish()
                 replies = self._replies(run, result, [node for node, _ in row.walk()])
             else:
@@ -97,11 +100,12 @@ class Setup:
         return result
 
     def _alone(self, asked: Asked, row: Row, video: str, result: Result) -> Reply:
+        window, subtitles = (row.start, row.end), row.subtitles or None
         if asked.query:
-            found, ledger = self.reasoner.search(video, asked.query, row.start, row.end)
+            found, ledger = self.reasoner.search(video, asked.query, *window, subtitles=subtitles)
             result.usage += ledger.usage
             return _reply(found, "capped" if ledger.capped else found.status)
-        run = self.reasoner.ask(video, asked.question, asked.options, row.start, row.end, self.strategy)
+        run = self.reasoner.ask(video, asked.question, asked.options, *window, self.strategy, subtitles=subtitles)
         return self._replies(run, result, [ROOT])[ROOT]
 
     def _replies(self, run: Run, result: Result, nodes: list[str]) -> dict[str, Reply]:
@@ -114,7 +118,8 @@ class Setup:
 
     def _supplied(self, row: Row, video: str) -> Tree:
         """The row's own tree, without its gold answers, for the bottom-up stage alone."""
-        tree = seed(self.reasoner.settings, video, row.question, row.options, row.start, row.end, self.strategy)
+        about = row.text, row.options, row.start, row.end, self.strategy
+        tree = seed(self.reasoner.settings, video, *about, subtitles=row.subtitles or None)
         for node, asked in row.walk():
             tree.nodes[node] = Node(
                 id=node,

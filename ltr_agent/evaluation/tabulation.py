@@ -38,9 +38,16 @@ def tables(summary: Figures) -> list[Table]:
     return [table for table in found if table.rows]
 
 
+def estimate(value: float, interval: Sequence[float]) -> str:
+    return f"{value:.3f} ({interval[0]:.2f} to {interval[1]:.2f})"
+
+
+def gap(value: float, interval: Sequence[float]) -> str:
+    return f"{value:+.3f} ({interval[0]:+.2f} to {interval[1]:+.2f})"
+
+
 def _estimate(figures: Figures, name: str) -> str:
-    low, high = figures["intervals"][name]
-    return f"{figures[name]:.3f} ({low:.2f} to {high:.2f})"
+    return estimate(figures[name], figures["intervals"][name])
 
 
 def _metrics(setups: Sequence[Figures]) -> Iterator[list[str]]:
@@ -63,12 +70,10 @@ def _costs(setups: Sequence[Figures]) -> Iterator[list[str]]:
 
 
 def _paired(found: Figures) -> list[str]:
-    low, high = found["interval"]
-    gap = f"{found['difference']:+.3f} ({low:+.2f} to {high:+.2f})"
     return [
         f"{found['setup']} minus {found['baseline']}",
         found["metric"],
-        gap,
+        gap(found["difference"], found["interval"]),
         str(found["better"]),
         str(found["worse"]),
     ]
