@@ -17,6 +17,7 @@ from pathlib import Path
 from benchmarks import meeting, narration
 from ltr_agent import Reasoner, Span
 from ltr_agent.evaluation import evaluate, read_rows
+from ltr_agent.evaluation.tabulation import estimate
 
 HERE = Path(__file__).parent
 NEAR = 2.0
@@ -27,8 +28,8 @@ ACTION_ITEMS = "List all the action items from this meeting."
 
 def accuracy(reasoner: Reasoner, out: Path, folder: str, strategy: str) -> Iterator[str]:
     found = evaluate(reasoner, out / folder / "questions.jsonl", strategy)
-    summary, (low, high) = found.summary, found.summary["intervals"]["accuracy"]
-    yield f"accuracy {summary['accuracy']:.2f} ({low:.2f} to {high:.2f}), n {summary['count']}"
+    summary = found.summary
+    yield f"accuracy {estimate(summary['accuracy'], summary['intervals']['accuracy'])}, n {summary['count']}"
     yield ", ".join(f"{kind} {own['accuracy']:.2f}" for kind, own in summary["by_type"].items())
     yield f"{summary['per_question']['seconds']:.1f} s a question"
     for _, result, _ in found.marks[0]:
@@ -57,7 +58,7 @@ def action_items(reasoner: Reasoner, out: Path) -> Iterator[str]:
     actions = json.loads((out / meeting.TRUTH).read_text())["actions"]
     run = reasoner.ask(out / meeting.VIDEO, ACTION_ITEMS)
     findings = run.tree.root.evidence
-    hits = [[_gives(finding, **action) for action in actions] for finding in findings]
+    hits = [[gives(finding, **action) for action in actions] for finding in findings]
     yield f"found {sum(map(any, zip(*hits, strict=True)))} of {len(actions)}, run {run.id}"
     yield f"false {sum(not any(row) for row in hits)} of {len(findings)} findings"
 
@@ -72,7 +73,7 @@ def dialog(reasoner: Reasoner, out: Path) -> Iterator[str]:
     yield f"read: {truth['answer'] in (run.answer or '')}, {run.answer!r}, run {run.id}"
 
 
-def _gives(finding: Span, span: Sequence[float], words: Sequence[str]) -> bool:
+def gives(finding: Span, span: Sequence[float], words: Sequence[str]) -> bool:
     placed = finding.start - ACTION_SLACK <= span[1] and span[0] <= finding.end + ACTION_SLACK
     brief = finding.end - finding.start <= LONGEST_FINDING
     return placed and brief and any(word in finding.note.lower() for word in words)
