@@ -77,7 +77,8 @@ def _restates(plan: Plan, question: str) -> bool:
 def _described(thing: str) -> str:
     """From "the scene with a dog" to "a dog"."""
     bare = _FRAMING.sub("", thing.strip(" .?\"'"))
-    return _NAMED_FOOTAGE.sub(r"\1", bare).strip("\"'") or thing
+    bare = _NAMED_FOOTAGE.sub(r"\1", bare).strip("\"'") or thing
+    return bare + '"' * (bare.count(' "') == bare.count('"') == 1)  # As in: he says "stop"
 
 
 class _Builder:

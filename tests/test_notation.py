@@ -80,6 +80,12 @@ def test_numbers_and_verdicts_are_not_looked_for(options):
     assert plan_from("most: each option", "How much?", options) == Plan()
 
 
+def test_a_count_of_numeric_options_counts_what_the_question_names():
+    question = "How many times does the scene with a dog appear in the video?"
+    assert repaired("count: each option", question, ["1", "2"]) == "find: a dog / answer: count"
+    assert repaired("count: each option", "How many dogs are there?", ["1", "2"]) == "simple"
+
+
 def test_orderings_give_their_events():
     plan = plan_from("order: each option", "Which order?", ["Golf, then darts.", "darts -> golf"])
     assert [(p.question, p.stands_for) for p in plan.parts] == [("golf", None), ("darts", None)]

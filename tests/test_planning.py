@@ -76,6 +76,14 @@ def test_exemplars_vote_only_for_a_planner_in_this_process():
     assert votes(local, exemplars=[]) == votes(steps_of("simple")[0]) == {}
 
 
+def test_a_question_about_speech_gets_more_instructions_and_keeps_its_sense():
+    steps, model = steps_of("first: each option")
+    for question, sense in (("Which is shown first?", None), ("Which is mentioned first?", "said")):
+        parts = steps["split_question"].invoke(ASKED | {"question": question})["parts"]
+        assert [part["sense"] for part in parts] == [sense, sense]
+        assert ("speech" in model.prompts[-1].system) == bool(sense)
+
+
 def test_prompts_can_be_replaced_and_a_question_is_not_a_template():
     steps, model = steps_of("simple", prompts={"split_question": "Q: {{ question }}", "split_question.system": "Plan."})
     steps["split_question"].invoke({"question": "{{ 7 * 7 }}"})

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 MODEL = "sentence-transformers/all-MiniLM-L6-v2"
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+CROSS_ENCODER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 BATCH = 32
 _BUSY = threading.Lock()
 
@@ -35,6 +36,12 @@ class MiniLM(Embeddings):
 
     def embed_query(self, text: str) -> list[float]:
         return self.embed_documents([text])[0]
+
+
+def answering(query: str, texts: list[str]) -> list[float]:
+    """The log odds that each of a few English texts answers the query, from reading the two together."""
+    with _BUSY:
+        return _loaded(CROSS_ENCODER).rate(query, texts)
 
 
 @cache

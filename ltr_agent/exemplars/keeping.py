@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from ltr_agent.evidence import Sense
 from ltr_agent.plan import Plan
+from ltr_agent.quantities import times_in
 from ltr_agent.wording import content
 
 _CLAUSE_BREAK = re.compile(
@@ -12,6 +13,7 @@ _CLAUSE_BREAK = re.compile(
     r"(?:when|while|whilst|as|after|before|during|once|at the (?:moment|time|point)(?: when| that)?)\b",
     re.IGNORECASE,
 )
+_EDGE = re.compile(r"\b(?:start|begin|open|first|intro|end|clos|last|final|conclu|outro)", re.IGNORECASE)
 
 
 def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Plan:
@@ -19,6 +21,8 @@ def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Pla
     asked = sense(question)
     if asked == "seen":
         return plan
+    if _misread(plan, question, asked, sense):
+        return Plan()
     plan = plan.model_copy(deep=True)
     clauses = [clause.strip(" ?.") for clause in _CLAUSE_BREAK.split(question) if re.search(r"\w", clause)]
     anchors = {anchor.sibling for part in plan.parts for anchor in part.scope.anchors}
@@ -44,3 +48,16 @@ def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Pla
             if vaguer or (changed and (split or not anchors)):
                 part.question = rest[0].upper() + rest[1:]
     return plan
+
+
+def _misread(plan: Plan, question: str, asked: Sense, sense: Callable[[str], Sense]) -> bool:
+    """Whether a plain fact was taken for something to time, or was put at a time that the question does not name."""
+    if len(plan.parts) != 1:
+        return False
+    if plan.rule in ("when", "duration", "count"):
+        return asked == sense(plan.parts[0].question) == "told"
+    return (
+        not plan.rule
+        and plan.parts[0].scope.relation == "stated"
+        and not (_EDGE.search(question) or times_in(question))
+    )

@@ -19,7 +19,7 @@ SENSES: tuple[Sense, ...] = get_args(Sense)
 Arrays = Mapping[str, NDArray[Any]]
 
 # These were chosen on the tuning phrases of benchmarks/planning_senses.txt.
-RIDGE = 1.0
+RIDGE = 0.4
 FRAMING_USES = 3  # A word used in fewer phrases is topic.
 SEEN_ABOVE = 0.5  # Any other sense may start a transcription.
 

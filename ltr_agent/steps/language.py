@@ -65,7 +65,7 @@ class Interpreter:
         joined = ", ".join(options)
         if joined.isascii() or self._kit.exemplars.sense(question) != "seen":
             return ENGLISH
-        return language_of(joined)
+        return language_of(joined) if 2 * sum(map(is_english, options)) < len(options) else ENGLISH
 
     def _reply(self, result: Json, options: list[str], language: str) -> str | None:
         if result["option"] is not None:
