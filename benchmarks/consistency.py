@@ -30,7 +30,7 @@ def write_trees(locate: Path, file: Path) -> None:
 
 
 def _trees(spans: Spans, rng: random.Random, holds: bool) -> Iterator[dict]:
-    """Six parents on the same few activities, so that their frames are read once. `holds` balances yes and no."""
+    """Six parents on the same few activities, so that their frames are read once. `holds` balances the answers."""
     once = sorted((name for name in spans if len(spans[name]) == 1), key=spans.get)
     anchor, follower = rng.choice([(a, b) for a, b in itertools.pairwise(once) if spans[a][0][1] == spans[b][0][0]])
     others = rng.sample([name for name in once if name not in (anchor, follower)], 3)
@@ -65,8 +65,9 @@ def _trees(spans: Spans, rng: random.Random, holds: bool) -> Iterator[dict]:
     parent = verdict(f"Does the video show both {pair[0]} and {pair[1]}?", not holds)
     yield parent | {"type": "both", "children": shown(*pair)}
 
-    parent = choice("Which of these does the video show?", middle, absent)
-    yield parent | {"type": "either", "children": shown(*parent["options"])}
+    pair = [middle, absent] if holds else [absent, middle]
+    parent = {"question": "Which of these does the video show?", "options": pair, "answer": middle}
+    yield parent | {"type": "either", "children": shown(*pair)}
 
 
 def report(reasoner: Reasoner, out: Path) -> str:

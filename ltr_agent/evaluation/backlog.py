@@ -31,7 +31,7 @@ class Backlog:
             key = key_of(row)
             self._db.executemany("INSERT INTO due VALUES (?, ?, ?)", [(each, key, row.number) for each in setups])
             if row.problem:
-                self.problem = self.problem or f"{row.where}: {row.problem}".removeprefix(": ")
+                self.problem = self.problem or row.fault
             else:
                 self.kinds.add("query" if row.query else "tree" if row.children else "question")
 

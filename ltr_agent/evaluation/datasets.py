@@ -6,11 +6,9 @@ from typing import Any
 
 from ltr_agent.errors import InputError
 from ltr_agent.evaluation.layouts import LAYOUTS
-from ltr_agent.evaluation.media import Shelf, videos_under
+from ltr_agent.evaluation.media import MISSING, Shelf, videos_under
 from ltr_agent.evaluation.rows import Row, row_from
 from ltr_agent.evaluation.tables import Entry, read_entries
-
-MISSING = "There is no video"
 
 
 def read_rows(
@@ -48,7 +46,7 @@ def survey(rows: Iterable[Row]) -> dict[str, Any]:
         if row.problem and row.problem.startswith(MISSING):
             missing.add(row.video)
         elif row.problem:
-            faulty.append(f"{row.where}: {row.problem}")
+            faulty.append(row.fault)
     return {"count": count, "videos": len(videos - {""}), "missing": sorted(missing), "faulty": faulty}
 
 

@@ -18,6 +18,7 @@ from ltr_agent.video.download import is_url, local_path
 from ltr_agent.video.files import VIDEOS
 from ltr_agent.video.sidecars import sidecar_of
 
+MISSING = "There is no video"
 PICTURES = {".bmp", ".jpeg", ".jpg", ".png", ".webp"}
 FRAMES_A_SECOND = 3  # Of a folder of frames: the rate of TVQA's, which MVBench uses.
 
@@ -46,7 +47,7 @@ class Shelf:
                 if len(found) > 1:
                     raise InputError(f"The video {name!r} could be {found[0]} or {found[1]}. Narrow --videos.")
                 return str(found[0])
-        raise InputError(f"There is no video {names[0]!r} in {self._folder}.")
+        raise InputError(f"{MISSING} {names[0]!r} in {self._folder}.")
 
     def subtitles(self, video: str, name: str) -> str:
         """The path of the file that a row names, else of the video's own in the folder of subtitles, else ""."""

@@ -14,14 +14,8 @@ from ltr_agent.evaluation.tabulation import INTERVALS, tables
 from ltr_agent.progress import report
 
 _PAGES = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-)  # Okabe and Ito's, safe for colour-blindness.
+# Okabe and Ito's, safe for colour-blindness.
+COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 
 
 def write_report(evaluation: Evaluation, path: Path, title: str) -> None:

@@ -119,6 +119,11 @@ class Row(Asked):
     def name(self) -> str:
         return self.id or str(self.number)
 
+    @property
+    def fault(self) -> str:
+        """Its problem, with its place in the file."""
+        return f"{self.where}: {self.problem}".removeprefix(": ")
+
     @field_validator("start", "end", mode="before")
     @classmethod
     def _seconds(cls, time: object) -> object:

@@ -115,7 +115,7 @@ def _answer(backlog: Backlog, setup: Setup, pool: Pool, keep: Callable[[Result],
         for key, row in backlog.due(setup.signature):
             keys[row.number] = key
             if row.problem:
-                enter(Result.of(row, f"{row.where}: {row.problem}".removeprefix(": ")), 0)
+                enter(Result.of(row, row.fault), 0)
             else:
                 yield row
 

@@ -1,9 +1,10 @@
 """An evaluation's figures as rows of text, for the terminal and the HTML report alike. Pure."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-Figures = dict[str, Any]
+from ltr_agent.evaluation.summary import Figures
+
 INTERVALS = "Intervals are 95%, and allow for questions on one video being alike."
 COSTS = {
     "seconds": "seconds",

@@ -1,14 +1,6 @@
 """Where models run, and in which number format."""
 
-import os
-
 import torch
-
-# oneDNN keeps a kernel for each of its last 1,024 shapes, and torch as many again for each thread. Attention meets
-# new shapes at every call, so in bfloat16 those grew to 900 MB. Both read their limit at the first product.
-KEPT_KERNELS = 192
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", str(KEPT_KERNELS))
-os.environ.setdefault("LRU_CACHE_CAPACITY", str(KEPT_KERNELS))
 
 
 def choose(device: str | None = None) -> tuple[torch.device, torch.dtype]:
