@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -44,7 +45,7 @@ class Chapter(BaseModel):
 
 
 class Description(BaseModel):
-    """`text` is what the caption was written from. The status is "capped" if a budget cut the work short."""
+    """`text` tells every scene in order. The status is "capped" if a budget cut the work short."""
 
     caption: str
     chapters: list[Chapter]
@@ -90,15 +91,17 @@ def _written(
         return Description(caption=NOTHING_SAID, chapters=[], next_event=None, text="")
     small = kit.using(kit.reader).small
     room = SPEECH_FOR_SMALL if small else SPEECH
-    text = narrated(kit, spread(scenes, SCENES) if small else scenes, _sample(quotes, room))
-    ending = scenes[-LAST_SCENES:]
+    # A small model writes every token into its caption, the wrong ones too.
+    shown = [replace(scene, tokens={}) if small and scene.captions else scene for scene in scenes]
+    notes = narrated(kit, spread(shown, SCENES) if small else shown, _sample(quotes, room))
+    ending = shown[-LAST_SCENES:]
     last_words = [quote for quote in quotes[-LAST_QUOTES:] if not ending or quote.end > ending[0].span.start]
 
     report("Summing up", 0, 2)
-    caption = line(kit, "describing.summary", text, [(e.description, e.caption) for e in examples if e.caption])
+    caption = line(kit, "describing.summary", notes, [(e.description, e.caption) for e in examples if e.caption])
     report("Summing up", 1, 2)
-    shown = [(each.description, each.next_event) for each in examples if each.next_event]
-    next_event = line(kit, "describing.next_event", narrated(kit, ending, last_words) if small else text, shown)
+    sequels = [(each.description, each.next_event) for each in examples if each.next_event]
+    next_event = line(kit, "describing.next_event", narrated(kit, ending, last_words) if small else notes, sequels)
     report("Summing up", 2, 2)
 
     chapters = _by_picture(scenes)
@@ -106,6 +109,7 @@ def _written(
     if len(chapters) < topics:  # The picture says less than the words do, as in a talk.
         chapters = _by_topic(kit, window, quotes, topics, room // 2)
     caption = caption or max(chapters, key=lambda chapter: chapter.span.length).title
+    text = narrated(kit, scenes, _sample(quotes, SPEECH))
     return Description(caption=caption, chapters=chapters, next_event=next_event, text=text)
 
 
@@ -127,7 +131,7 @@ def _by_topic(kit: Kit, window: Span, quotes: Sequence[Quote], count: int, room:
         # A passage is placed by how near it is to others from all over the recording.
         texts = [" ".join(quote.text for quote in run) for run in runs]
         places = np.stack([kit.meanings.cosines(anchor, texts) for anchor in spread(texts, ANCHORS)], axis=1)
-        firsts = joined(places - places.mean(axis=0), np.full(len(runs), np.inf), count)
+        firsts = joined(places - places.mean(axis=0), np.ones(len(runs)), count)
     edges = [window.start, *(runs[first][0].start for first in firsts[1:]), window.end]
     chapters = []
     for number, (first, stop) in enumerate(zip(firsts, [*firsts[1:], len(runs)], strict=True)):

@@ -139,7 +139,7 @@ def test_a_reply_that_copies_an_example_is_asked_for_again_without_them(clip):
         (b'\n{"description": "A dog."}', "line 2: An example is"),
         (b'{"description": "A dog.", "captoin": "Dog"}', "captoin"),
         ('{"description": "A", "caption": "B"}'.encode("utf-16"), "not UTF-8"),
-        (b" \n", "no examples"),
+        (b" \n", "is empty"),
     ],
 )
 def test_faulty_examples_are_refused_with_the_cause(clip, tmp_path, content, cause):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from PIL import Image
 
 from ltr_agent import InputError
 from ltr_agent.evidence import Quote
@@ -14,6 +15,7 @@ from ltr_agent.steps.describing import describe
 from ltr_agent.video.scenes import joined
 from ltr_agent.video.vocabulary import Vocabulary
 from tests import world
+from tests.videos import write_video
 
 
 class ApartEncoder(world.ColourEncoder):
@@ -130,3 +132,11 @@ def test_a_faulty_vocabulary_is_refused_with_the_cause(tmp_path, content, cause)
     (tmp_path / "terms.txt").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         Vocabulary(tmp_path / "terms.txt").vectors("objects", world.ColourEncoder())
+
+
+def test_something_small_that_passes_a_fixed_camera_is_a_scene(tmp_path):
+    frames = [Image.new("RGB", (160, 96), world.COLOURS["green"]) for _ in range(14)]
+    for second in (6, 7):
+        frames[second].paste("white", (second * 20 - 20, 60, second * 20, 80))
+    scenes = described(teller().steps.kit, write_video(tmp_path / "fixed.mp4", frames, 1)).scenes
+    assert [(scene.span.start, scene.span.end) for scene in scenes] == [(0, 6), (6, 8), (8, 14)]

@@ -6,9 +6,9 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ltr_agent.errors import InputError
+from ltr_agent.text_files import lines_of
 
 MAX_EXAMPLES, LONGEST_TEXT = 1000, 1000
-LARGEST_FILE = 4 * MAX_EXAMPLES * LONGEST_TEXT
 
 
 class Example(BaseModel):
@@ -25,14 +25,14 @@ Examples = str | Path | Sequence[Mapping[str, str]] | None
 
 BUILT_IN = (
     Example(
-        description="A woman is filling a kettle. Objects: kettle, tap, mug. Events: boiling water, brewing tea.",
+        description="A woman is filling a kettle.",
         caption="A woman fills a kettle to make tea.",
         next_event="She switches the kettle on.",
     ),
     Example(
-        description="First: A ferry is crossing a bay. Objects: ferry, sea.\n"
-        "Then: Gulls are circling. Objects: seagull.\n"
-        "Finally: A sailor is holding a rope. Objects: rope, pier. Events: a boat docking.",
+        description="First: A ferry is crossing a bay.\n"
+        "Then: Gulls are circling.\n"
+        "Finally: A sailor is holding a rope beside a pier.",
         caption="A ferry crosses a bay under circling gulls and reaches a pier.",
         next_event="The sailor ties the ferry to the pier.",
     ),
@@ -49,7 +49,7 @@ def read_examples(given: Examples) -> list[Example]:
     if given is None:
         return list(BUILT_IN)
     if isinstance(given, str | Path):
-        rows: Sequence[object] = _lines(Path(given).expanduser())
+        rows: Sequence[object] = lines_of(Path(given).expanduser(), "the examples")
         place = f"{given}, line"
     else:
         rows, place = given, "Example"
@@ -57,23 +57,6 @@ def read_examples(given: Examples) -> list[Example]:
     if len(examples) > MAX_EXAMPLES:
         raise InputError(f"There are {len(examples):,} examples, and the limit is {MAX_EXAMPLES:,}.")
     return examples
-
-
-def _lines(path: Path) -> list[str]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(LARGEST_FILE + 1)
-    except UnicodeError:
-        raise InputError(f"The examples in {path} are not UTF-8 text. Save them as UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read the examples in {path}: {error.strerror}.") from None
-    if "\0" in text:
-        raise InputError(f"{path} holds NUL characters, as UTF-16 does. Save it as UTF-8.")
-    if len(text) > LARGEST_FILE:
-        raise InputError(f"{path} is over the {LARGEST_FILE // 10**6} MB that a file of examples may have.")
-    if not text.strip():
-        raise InputError(f"{path} holds no examples.")
-    return [line.strip() for line in text.split("\n")]
 
 
 def _checked(row: object, place: str) -> Example:

@@ -48,7 +48,8 @@ def stretches(timeline: Timeline, pieces: Sequence[Piece], most: int) -> list[St
 def joined(vectors: NDArray[np.float32], alike: NDArray[np.float64], most: int) -> list[int]:
     """The first row of each run. Ward's method among neighbours: the join that loses least goes first.
 
-    Runs that are less alike than `alike` asks at their border are joined only while there are too many.
+    Runs that are less alike than `alike` asks at their border are joined only while there are too many,
+    or if one is very short. Where it asks for infinity, a short run stands too.
     """
     count = len(vectors)
     sums = vectors.copy()
@@ -58,7 +59,7 @@ def joined(vectors: NDArray[np.float32], alike: NDArray[np.float64], most: int) 
         first, stop = befores[row], stops[row]
         (one, left), (other, right) = (sums[first], row - first), (sums[row], stop - row)
         cosine = float(one @ other) / max(float(np.linalg.norm(one) * np.linalg.norm(other)), 1e-9)
-        differs = cosine < alike[row] and min(left, right) >= FEWEST_ROWS
+        differs = bool(np.isinf(alike[row])) or (cosine < alike[row] and min(left, right) >= FEWEST_ROWS)
         return differs, (1 - cosine) * left * right / (left + right), first, row, stop
 
     borders = sorted(border(row) for row in range(1, count))

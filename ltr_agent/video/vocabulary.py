@@ -12,6 +12,7 @@ import numpy as np
 from ltr_agent.errors import InputError
 from ltr_agent.folders import cache_folder
 from ltr_agent.progress import report
+from ltr_agent.text_files import lines_of
 from ltr_agent.video.clip import FrameEncoder, Vectors
 from ltr_agent.video.vector_cache import cached_vectors
 
@@ -67,19 +68,10 @@ def _encoded(encoder: FrameEncoder, texts: list[str], kind: str) -> Vectors:
 
 
 def _read(path: Path) -> dict[str, list[str]]:
-    largest, headings = MAX_TERMS * LONGEST_TERM, ", ".join(f"[{kind}]" for kind in KINDS)
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(largest + 1)
-    except UnicodeError:
-        raise InputError(f"The vocabulary {path} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read the vocabulary {path}: {error.strerror}.") from None
-    if "\0" in text:
-        raise InputError(f"The vocabulary {path} holds NUL characters, as UTF-16 does. Save it as UTF-8.")
+    headings = ", ".join(f"[{kind}]" for kind in KINDS)
     terms: dict[str, dict[str, None]] = {kind: {} for kind in KINDS}
     kind = None
-    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+    for number, line in enumerate(lines_of(path, "the vocabulary"), 1):
         if heading := re.fullmatch(r"\[\s*(.*?)\s*\]", line):
             kind = heading[1].casefold()
         if not line or line.startswith("#") or (heading and kind in terms):
@@ -91,8 +83,8 @@ def _read(path: Path) -> dict[str, list[str]]:
             raise InputError(f"{path}, line {number}: a term is over {LONGEST_TERM} characters. Part them with commas.")
         terms[kind].update(dict.fromkeys(listed))
     count = sum(map(len, terms.values()))
-    if count > MAX_TERMS or len(text) > largest:
-        raise InputError(f"The vocabulary {path} is over the limit of {MAX_TERMS:,} terms or {largest // 10**6} MB.")
+    if count > MAX_TERMS:
+        raise InputError(f"The vocabulary {path} is over the limit of {MAX_TERMS:,} terms.")
     if not count:
         raise InputError(f"The vocabulary {path} has no terms. List some under {headings}.")
     return {kind: list(listed) for kind, listed in terms.items()}
