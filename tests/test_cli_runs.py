@@ -8,7 +8,10 @@ import sys
 import pytest
 
 from ltr_agent.cli import main
+from ltr_agent.evidence import KeyObject, Quote
 from tests.scripted import QUESTION, reasoner
+from tests.test_objects import fake_detector
+from tests.videos import numbered, write_video
 
 pytest_plugins = ["tests.databases"]
 
@@ -176,3 +179,33 @@ def test_markup_stays_text(ltr, tape, tmp_path):
     for printed in (*outputs, ltr("fork", new.id, code=1).err):
         assert SHOWN in printed
         assert not set(printed) & set("\x1b\x07\u202e")
+
+
+def test_show_gives_quotes_as_text_and_an_edit_drops_them(ltr, as_json, run):
+    for leaf in (run.tree.nodes["0.1"], run.tree.nodes["0.4"]):
+        leaf.quotes = [Quote(start=61, end=63, text=MARKUP, speaker="Chair")]
+        leaf.quotes += [Quote(start=70, end=73, text="Upload failed\nTry again", source="screen")]
+        leaf.objects = [KeyObject(name="stove", frames=[61])]
+    run.reasoner.store.save(run.record)
+    for printed in (ltr("show", run.id).out, ltr("show", run.id, "0.4").out):
+        assert f'1:01 Chair: "{SHOWN}' in printed
+        assert '1:10 on screen: "Upload failed / Try again"' in printed
+        assert ("stove" in printed.replace("Is the stove", ""), "\x1b" in printed) == (True, False)
+    for node_id, change in (("0.4", {"answer": "no"}), ("0.4", {"span": (1, 2)}), ("0.1", {"span": (1, 2)})):
+        edited = run.edit(node_id, **change, finish=False)
+        assert (edited.tree.nodes[node_id].quotes, edited.tree.nodes[node_id].objects) == ([], [])
+    assert "Upload failed" in ltr("compare", edited.id).out
+
+
+def test_show_runs_the_detector_only_for_boxes(ltr, as_json, tmp_path, monkeypatch):
+    calls = fake_detector(tmp_path / "detector", monkeypatch)
+    run = reasoner().ask(write_video(tmp_path / "road.mp4", [numbered(1, (200, 100))] * 9, 1), QUESTION)
+    run.tree.nodes["0.4"].objects = [KeyObject(name=name, frames=[2]) for name in ("car", "car park")]
+    run.reasoner.store.save(run.record)
+    assert ("boxes" in as_json("show", run.id, "0.4"), calls) == (False, [])
+    boxes = as_json("show", run.id, "0.4", "--boxes")["boxes"]
+    assert [(box["name"], box["time"], box["left"]) for box in boxes] == [("car", 2, 0.25), ("car", 2, 0.55)]
+    assert as_json("show", run.id, "--boxes")["nodes"][-1]["boxes"] == boxes
+    printed = ltr("show", run.id, "--boxes").out
+    assert ("25%-45% across" in printed, "car park: no box" in printed) == (True, True)
+    assert "no key objects" in ltr("show", run.id, "0.1", "--boxes").out

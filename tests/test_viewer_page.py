@@ -2,18 +2,22 @@
 
 import io
 import threading
+import wave
 from importlib.util import find_spec
 
 import pytest
 from PIL import Image
 
+from ltr_agent.evidence import KeyObject, Quote
 from ltr_agent.store import Store
 from ltr_agent.usage import Call
 from ltr_agent.viewer.debugger import PAGE_OF_RUNS
 from ltr_agent.viewer.export import notebook_html, to_html
+from tests import world
 from tests.browser import chromium, chromium_path, needed
 from tests.debugging import serving
 from tests.scripted import QUESTION, SECONDS, reasoner, write_footage
+from tests.test_objects import fake_detector
 from tests.videos import number_of, numbered, write_video
 
 MARKUP = "</script></title><img src=x onerror=alert(1)><b>bold</b>\"'&amp;{{ 7 * 7 }}<!--"
@@ -258,3 +262,52 @@ def test_older_runs_a_narrow_screen_and_errors(page, expect, video):
         page.goto(f"{client.address}#run=nothing")
         expect(page.get_by_role("alert")).to_contain_text("There is no run 'nothing'")
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_quotes_seek_and_boxes_lie_over_their_frame(page, expect, tmp_path, monkeypatch):
+    calls = fake_detector(tmp_path / "detector", monkeypatch)
+    run = reasoner().ask(write_video(tmp_path / "wide.mp4", [numbered(0, (200, 100))] * SECONDS, 1), QUESTION)
+    leaf = run.tree.nodes["0.4"]
+    leaf.quotes = [Quote(start=20, end=22, text=MARKUP, speaker=MARKUP)]
+    leaf.quotes += [Quote(start=41, end=44, text="Upload failed", source="screen")]
+    leaf.objects = [KeyObject(name="car", frames=[10]), KeyObject(name=MARKUP, frames=[10])]
+    run.reasoner.store.save(run.record)
+
+    def check():
+        node(page, "0.4").click()
+        expect(page.locator(".quote").first).to_contain_text(MARKUP * 2)
+        page.locator(".quote", has_text="On screen").click()
+        expect(page.locator(".clock")).to_contain_text("0:41 /")
+        expect(page.locator(".objects")).to_contain_text(f"no box for: {MARKUP}")
+        page.wait_for_function("() => document.querySelector('.objects img').naturalWidth")
+        frame, box = (page.locator(f".objects {part}").first.bounding_box() for part in ("img", ".box"))
+        across = (box["x"] - frame["x"]) / frame["width"], box["width"] / frame["width"]
+        down = (box["y"] - frame["y"]) / frame["height"], box["height"] / frame["height"]
+        assert (*across, *down) == pytest.approx((0.25, 0.2, 0.2, 0.4), abs=0.01)
+
+    with serving(run.reasoner) as client:
+        page.goto(client.address)
+        expect(node(page, "0.4")).to_contain_text(MARKUP)
+        assert calls == []
+        check()
+    (tmp_path / "run.html").write_text(to_html(run.record, boxes={"0.4": run.boxes("0.4")}))
+    page.goto((tmp_path / "run.html").as_uri())
+    check()
+
+
+def test_a_sound_file_plays_and_shows_its_words(page, expect, tmp_path):
+    with wave.open(str(tmp_path / "talk.wav"), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(2 * 8000 * 20))
+    (tmp_path / "talk.srt").write_text("1\n00:00:05,000 --> 00:00:15,000\nThe wall is green.\n")
+    run = world.reasoner().ask(tmp_path / "talk.wav", "What is said about the wall?")
+    with serving(run.reasoner) as client:
+        page.goto(client.address)
+        page.locator(".quote").click()
+        press(page, "Play or stop the video")
+        page.wait_for_function("() => document.querySelector('video').currentTime > 5.2")
+        expect(page.locator(".screen")).to_contain_text("The wall is green.")
+    (tmp_path / "run.html").write_text(to_html(run.record))
+    page.goto((tmp_path / "run.html").as_uri())
+    expect(page.locator(".screen")).to_contain_text("This page holds no sound.")
+    expect(page.locator(".quote")).to_contain_text("The wall is green.")

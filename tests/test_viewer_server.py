@@ -227,3 +227,17 @@ def test_the_command_refuses_what_it_cannot_use(tmp_path):
         ):
             error = CliRunner().invoke(app, ["debug", "--no-browser", *arguments]).exception
             assert isinstance(error, InputError) and cause in str(error)
+
+
+def test_passed_in_subtitles_carry_through_edits_forks_and_new_questions(client, video, tmp_path):
+    subtitles = tmp_path / "words.srt"
+    subtitles.write_text("1\n00:00:05,000 --> 00:00:07,000\nThe kettle is on.\n")
+    run = reasoner().ask(video, QUESTION, subtitles=subtitles)
+    for path, body in (
+        (f"/{run.id}/edit", {"node": "0.4", "answer": "no"}),
+        (f"/{run.id}/fork", {}),
+        ("", {"same_as": run.id, "question": "Why?"}),
+    ):
+        made = client.post(f"/api/runs{path}", json=body | {"finish": False}).json()["id"]
+        assert run.reasoner.load(made).tree.subtitles == str(subtitles)
+    assert str(tmp_path) not in to_html(run.record)

@@ -22,7 +22,8 @@ Key objects: name (frame, frame); name (frame)"""
 }
 MOST, LONGEST_NAME = 4, 60
 TOKENS = 60  # What that line may take.
-# The index's log odds against everyday scenes, one of which may be the thing itself.
+# The index's log odds against everyday scenes, one of which may be the thing itself. Cars seen from above
+# scored -2.3 to -1.5, and absent things mostly under -3.
 SEEN = -2.5
 
 HEADING = re.compile(r"(?:^[\W_]*?(?:key )?|[*_]*\bkey )objects?[*_ ]*[:\uff1a][*_ ]*", re.IGNORECASE | re.MULTILINE)

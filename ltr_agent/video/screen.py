@@ -61,14 +61,11 @@ class ScreenText:
         else:
             firsts = range(rows.start - rows.start % STRETCH_SECONDS, rows.stop, STRETCH_SECONDS)
             stretches = [range(first, min(first + STRETCH_SECONDS, len(times))) for first in firsts]
-        readings = self._readings(video, stretches, short)
-        return blocks(
-            [
-                each.model_copy(update={"start": max(each.start, window.start), "end": min(each.end, window.end)})
-                for each in readings
-                if each.start < window.end and each.end > window.start
-            ]
-        )
+        return [
+            each.model_copy(update={"start": max(each.start, window.start), "end": min(each.end, window.end)})
+            for each in blocks(self._readings(video, stretches, short))
+            if each.start < window.end and each.end > window.start
+        ]
 
     def _readings(self, video: Video, stretches: list[range], short: bool) -> list[Quote]:
         prefix = hashlib.sha256(f"screen {VERSION} {self.ocr.name} {video.fingerprint} {short}".encode()).hexdigest()
@@ -105,10 +102,8 @@ class ScreenText:
                 text = "\n".join(self.ocr.read(video.frames([times[row]], MAX_SIDE)[0].image))
                 recent.append((pictures[row], text))
             texts.append(text)
-        edges = [
-            *(rows.start + row for row in chosen),
-            rows.stop if video.duration > rows.stop + 0.5 else video.duration,
-        ]
+        last = video.duration <= rows.stop + 0.5  # What is left has no sample of its own.
+        edges = [*(rows.start + row for row in chosen), video.duration if last else rows.stop]
         return [
             Quote(start=start, end=stop, text=text, source="screen")
             for start, stop, text in zip(edges, edges[1:], texts, strict=False)

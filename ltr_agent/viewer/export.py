@@ -78,8 +78,9 @@ def _by_importance(tree: Tree) -> list[float]:
     nodes, window = tree.walk(), tree.window
     rested_on = [node.frames or [span.middle for span in node.evidence] for node in nodes]
     overview = [window.start + window.length * (n + 0.5) / OVERVIEW_FRAMES for n in range(OVERVIEW_FRAMES)]
+    named = [[time for each in node.objects for time in each.frames] for node in nodes]
     seen = [[time for call in node.calls for time in call.frames] for node in nodes]
-    return list(dict.fromkeys([*_in_turns(rested_on), *overview, *_in_turns(seen)]))
+    return list(dict.fromkeys([*_in_turns(rested_on), *_in_turns(named), *overview, *_in_turns(seen)]))
 
 
 def _in_turns(lists: list[list[float]]) -> list[float]:

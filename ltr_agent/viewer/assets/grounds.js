@@ -25,7 +25,7 @@ function keyObjects(view, node) {
   const state = el("span.quiet", { role: "status" });
   const element = el("div.objects", el("div.chips", node.objects.map(chip), state), el("div.frames", tiles));
 
-  // A frame at a time, and only while the node is on show: the detector takes a second or two for each.
+  // A frame at a time, and only while the node is on show: the detector takes seconds for each.
   const drawBoxes = async () => {
     const unboxed = new Set(node.objects.map((each) => each.name));
     state.textContent = "Finding boxes…";

@@ -6,6 +6,7 @@ function runFacts(run) {
     "div.meta",
     run.model === run.planner ? model("Model", run.model) : [model("Sees", run.model), model("Plans", run.planner)],
     run.strategy !== "tree" && el("span", el("span.role", "Strategy"), run.strategy),
+    run.subtitles && el("span", el("span.role", "Subtitles"), run.subtitles),
     el("span", { title: run.origin && "Only this run's new work" }, el("span.role", "Cost"), cost(run.usage)),
   );
 }
