@@ -1,5 +1,6 @@
 """Video files for tests, written with PyAV alone."""
 
+from contextlib import ExitStack
 from fractions import Fraction
 from pathlib import Path
 
@@ -48,3 +49,33 @@ def number_of(image):
     grey = image.convert("L")
     cells = [grey.getpixel((image.width * (2 * bit + 1) // 16, image.height * 15 // 16)) for bit in range(8)]
     return sum((cell > 110) << bit for bit, cell in enumerate(cells))
+
+
+def write_sound(path, samples, codec="aac", *, rate=16000, start=0):
+    """Encode 16 kHz mono float samples at `rate`, the first of them at `start` seconds, and return the path."""
+    with av.open(f"file:{path}", "w") as container:
+        stream = container.add_stream(codec, rate, layout="mono", bit_rate=32000)
+        for first in range(0, len(samples), 16000):
+            frame = av.AudioFrame.from_ndarray(np.float32(samples[None, first : first + 16000]), "fltp", "mono")
+            frame.rate, frame.time_base, frame.pts = 16000, Fraction(1, 16000), first + round(start * 16000)
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return Path(path)
+
+
+def join_tracks(path, *sources, shift=0, prepare=None):
+    """One file with the first stream of each source, `shift` seconds later. `prepare` is given the new streams."""
+    with ExitStack() as stack:
+        files = [stack.enter_context(av.open(f"file:{source}")) for source in sources]
+        container = stack.enter_context(av.open(f"file:{path}", "w"))
+        streams = [container.add_stream_from_template(file.streams[0]) for file in files]
+        if prepare:
+            prepare(*streams)
+        for file, stream in zip(files, streams, strict=True):
+            for packet in file.demux(file.streams[0]):
+                if packet.size:
+                    later = round(shift / packet.time_base)
+                    packet.pts, packet.dts = packet.pts + later, None if packet.dts is None else packet.dts + later
+                    packet.stream = stream
+                    container.mux(packet)
+    return Path(path)

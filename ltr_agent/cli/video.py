@@ -127,9 +127,7 @@ def cache(
         copies = {"download_bytes": downloads, "still_bytes": stills}
         print_json({"folder": indexes.folder, "bytes": size, "max_bytes": indexes.max_bytes, **copies})
     else:
-        say(
-            f"Video indexes and transcripts take {size / 1e6:.1f} of {indexes.max_bytes / 1e6:.0f} MB in {indexes.folder}"
-        )
+        say(f"Indexes and transcripts take {size / 1e6:.1f} of {indexes.max_bytes / 1e6:.0f} MB in {indexes.folder}")
         say(f"Downloaded videos take {downloads / 1e6:.1f} MB, and those made from pictures {stills / 1e6:.1f} MB.")
 
 

@@ -15,7 +15,10 @@ INSTANT = 0.1
 RUN_ON_SECONDS = 2
 
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s([^<>]*)>")
-_TAG = re.compile(r"<rt>[^<>]*|</?[a-zA-Z][\w.-]*(?:\s[^<>=]*=[^<>]*)?\s*/?>|<lang\s[^<>]*>|\{\\[^{}]*\}")
+_TAG = re.compile(
+    r"<rt>[^<>]*|</?(?:[bcisuvp]|br|div|em|font|lang|r[pt]|ruby|span|strong)(?:[\s./][^<>]*)?>|\{\\[^{}]*\}",
+    re.IGNORECASE,
+)
 _UNSEEN = re.compile(r"[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2066-\u2069\ufeff\u2669-\u266c]")
 _TURN = re.compile(r"^(?:>>+|[-\u2013\u2014](?![\d-]))\s*")
 _NAME = r"[^\W\d_][\w.'\u2019#-]{0,30}(?: [\w.'\u2019#-]{1,30}){0,3}"

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from ltr_agent.evidence import Quote
 
-# A longer silence ends a quote, and a longer quote is parted at a comma or pause.
-PAUSE_SECONDS = 1.5
+# A longer silence ends a quote; half of it does unless the next word is in lower case.
+PAUSE_SECONDS = 2.5
+# A longer quote is parted at a comma or pause.
 MAX_SECONDS = 15
 
 _SENTENCE_END = re.compile(r"[.!?\u2026\u3002\uff01\uff1f\u061f\u0964][\"'\u201d\u2019\u00bb)]*$")
@@ -50,7 +51,8 @@ def sentences(words: Sequence[Word]) -> list[Quote]:
 
 def _ends(word: Word, following: Word) -> bool:
     stops = _SENTENCE_END.search(word.text) and not _SHORTENED.fullmatch(word.text)
-    return bool(stops and not following.text.lstrip()[:1].islower()) or following.start - word.end > PAUSE_SECONDS
+    pause, runs_on = following.start - word.end, following.text.lstrip()[:1].islower()
+    return pause > PAUSE_SECONDS or (not runs_on and (bool(stops) or pause > PAUSE_SECONDS / 2))
 
 
 def _quotes(words: Sequence[Word]) -> list[Quote]:

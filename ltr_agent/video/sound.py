@@ -69,7 +69,10 @@ class Sound:
             stream = sound_stream(container, self._path)
             stream.codec_context.thread_count = 1
             packets = zip(self._times, packets_of(container, stream), strict=False)
-            held: list[tuple[float, av.Packet[Any]]] = []
+            held = list(itertools.islice(packets, 1))
+            with suppress(av.FFmpegError):  # Opus drops the start of whatever it is given first.
+                for _, packet in held:
+                    stream.codec_context.decode(packet)
 
             def between(start: float, end: float) -> "Iterator[tuple[float, av.Packet[Any]]]":
                 earlier, held[:] = held.copy(), []

@@ -4,6 +4,7 @@ import functools
 import hashlib
 import logging
 import math
+import os
 import threading
 from collections.abc import Generator, Iterable
 from contextlib import closing, suppress
@@ -179,10 +180,9 @@ def _subtitled(video: Video, subtitles: Path | None) -> list[Quote] | None:
 
 
 def _state(path: Path) -> FileState:
-    try:
-        return file_state(path)
-    except InputError as error:
-        raise InputError(f"Subtitles: {str(error).replace('not a video', 'not a file')}") from None
+    if not os.path.isfile(os.path.expanduser(path)):  # noqa: PTH111, PTH113
+        raise InputError(f"There is no subtitle file {str(path)!r}.")
+    return file_state(path)
 
 
 @functools.lru_cache(OPEN_VIDEOS)

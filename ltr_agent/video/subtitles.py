@@ -68,8 +68,6 @@ def track_cues(video: Path) -> list[Cue]:
 
 def _content(path: Path) -> bytes:
     try:
-        if not path.is_file():
-            raise InputError(f"There is no subtitle file {str(path)!r}.")
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"The subtitles {path.name!r} are over the limit of {MAX_BYTES / 1e6:g} MB.")
         return path.read_bytes()

@@ -4,7 +4,11 @@ Whisper's own timestamps mark stretches of several sentences, and drift. So it w
 timed by where its alignment heads look while it writes them.
 """
 
+import copy
+import functools
+import itertools
 import math
+import re
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -30,7 +34,7 @@ SLACK_TICKS = 110  # How far a window's edge may move each way to find a pause: 
 POSITION_SAMPLES = 320  # Of sound, to each position of the encoder.
 BATCH = 6
 MAX_TOKENS_A_SECOND = 14
-# OpenAI's thresholds for text that repeats itself, and for sound that holds no speech.
+# OpenAI's thresholds for text that repeats itself, sound that holds no speech, and a guess (mean log-probability).
 LOOP_RATIO, NO_SPEECH, UNSURE = 2.4, 0.6, -1.0
 # A word that seems to fill this much voice hides others that were skipped.
 SKIPPED_SECONDS = 3
@@ -68,7 +72,7 @@ class Recognizer:
         while due:
             batch, due = due[:BATCH], due[BATCH:]
             for ticks, draft in zip(batch, self._write([voice.samples[each].ravel() for each in batch]), strict=True):
-                if draft.no_speech > NO_SPEECH and draft.confidence < UNSURE:
+                if draft.confidence < (UNSURE / 2 if draft.no_speech > NO_SPEECH else UNSURE):
                     continue
                 text = self._tokenizer.decode(draft.tokens).encode()
                 loops = not draft.finished or len(text) > LOOP_RATIO * len(zlib.compress(text))
@@ -86,7 +90,7 @@ class Recognizer:
         library: Any = transformers
         folder, (self._device, self._dtype) = model_folder(name), choose()
         library.logging.disable_progress_bar()
-        self._tokenizer = library.WhisperTokenizer.from_pretrained(folder)
+        self._tokenizer = library.WhisperTokenizer.from_pretrained(folder, clean_up_tokenization_spaces=False)
         self._features = library.WhisperFeatureExtractor.from_pretrained(folder)
         self._model = library.WhisperForConditionalGeneration.from_pretrained(folder, dtype=self._dtype)
         self._model.to(self._device)
@@ -95,13 +99,20 @@ class Recognizer:
         self._languages = torch.tensor([*self._rules.lang_to_id.values()] if multilingual else []).to(self._device)
         self._barred = torch.zeros(config.vocab_size, device=self._device)
         self._barred[self._rules.suppress_tokens or []] = self._barred[self._rules.eos_token_id + 1 :] = -math.inf
+        # For one token at a time, plain attention is four times as fast as torch's fused one (bfloat16, CPU).
+        plain = copy.deepcopy(config)
+        plain._attn_implementation = "eager"
         upper = range(config.decoder_layers // 2, config.decoder_layers)
-        every = [(layer, head) for layer in upper for head in range(config.decoder_attention_heads)]
-        self._heads = getattr(self._rules, "alignment_heads", None) or every
-        self._queries: dict[int, list[Tensor]] = {layer: [] for layer, _ in self._heads}
-        for layer, kept in self._queries.items():
-            projection = self._model.model.decoder.layers[layer].encoder_attn.q_proj
-            projection.register_forward_hook(lambda module, inputs, output, kept=kept: kept.append(output[:, -1]))
+        every = itertools.product(upper, range(config.decoder_attention_heads))
+        aligning = list(getattr(self._rules, "alignment_heads", None) or every)
+        self._looks: list[Tensor] = []
+        for number, layer in enumerate(self._model.model.decoder.layers):
+            layer.encoder_attn.config = plain
+            if heads := [head for place, head in aligning if place == number]:
+                layer.encoder_attn.register_forward_hook(functools.partial(self._keep_look, heads))
+
+    def _keep_look(self, heads: list[int], module: object, inputs: object, output: tuple[Tensor, Tensor]) -> None:
+        self._looks.append(output[1][:, heads, 0])
 
     @torch.inference_mode()
     def _write(self, windows: list[NDArray[np.float32]]) -> list[_Draft]:
@@ -113,6 +124,7 @@ class Recognizer:
 
         def step(tokens: Tensor | int) -> Tensor:
             nonlocal cache
+            self._looks.clear()
             ids = torch.as_tensor(tokens, device=self._device).expand(count)[:, None]
             output = self._model.model.decoder(ids, encoder_hidden_states=heard, cache=cache, use_cache=True)
             cache = output.cache
@@ -125,44 +137,34 @@ class Recognizer:
         if len(self._languages):
             step(self._languages[_languages(opening[:, self._languages].softmax(1), lengths)])
             step(rules.task_to_id["transcribe"])
-        for kept in self._queries.values():
-            kept.clear()
         limits = (lengths * MAX_TOKENS_A_SECOND + 10).clamp(max=self._model.config.max_target_positions - 8)
-        latest, written, sureness = rules.no_timestamps_token_id, [], []
+        latest, written, sureness, looks = rules.no_timestamps_token_id, [], [], []
         ended = torch.zeros(count, dtype=torch.bool, device=self._device)
         while not (ended | (limits <= len(written))).all():
             chance, latest = (step(latest) + self._barred).log_softmax(1).max(1)
             written.append(latest)
             sureness.append(chance)
+            looks.append(torch.cat(self._looks, 1))
             ended |= latest == rules.eos_token_id
         drafts = []
         for row, tokens in enumerate(torch.stack(written, 1).tolist()):
             size = tokens.index(rules.eos_token_id) if ended[row] else len(tokens) - 1
             confidence = float(torch.stack(sureness[: size + 1])[:, row].mean())
-            edges = self._edges(cache, row, size, len(windows[row]))
+            edges = _edges(
+                torch.stack([look[row, :, : len(windows[row]) // POSITION_SAMPLES] for look in looks[: size + 1]])
+            )
             drafts.append(_Draft(tokens[:size], edges, confidence, no_speech[row], bool(ended[row])))
         return drafts
 
-    def _edges(self, cache: Any, row: int, size: int, samples: int) -> NDArray[np.int64]:
-        """The tick at which each of `size` tokens starts, and that at which the last one ends."""
-        looks = []
-        for layer, head in self._heads:
-            keys = cache.cross_attention_cache.layers[layer].keys[row, head, : samples // POSITION_SAMPLES].float()
-            queries = torch.stack(self._queries[layer][: size + 1])[:, row].view(size + 1, -1, keys.shape[1])
-            look = (queries[:, head].float() @ keys.T / keys.shape[1] ** 0.5).softmax(1)
-            looks.append((look - look.mean(0)) / (look.std(0, correction=0) + 1e-9))
-        edges = np.array(align(torch.stack(looks).mean(0).cpu().numpy())[:-1])
-        return edges * POSITION_SAMPLES // TICK
-
     def _words(self, draft: _Draft, ticks: Ticks, voice: Voice) -> Iterator[Word]:
         """A word's time is the longest run of voice among its ticks, which may also hold the pause next to it."""
-        pieces = self._tokenizer.convert_ids_to_tokens(draft.tokens)
-        first = 0
+        pieces, first = [self._tokenizer.decode([token]) for token in draft.tokens], 0
         for stop in range(1, len(pieces) + 1):
-            text = self._tokenizer.decode(draft.tokens[first:stop], clean_up_tokenization_spaces=False)
+            text = self._tokenizer.decode(draft.tokens[first:stop])
             following = self._tokenizer.decode(draft.tokens[stop : stop + 3])[:1]
             if stop == len(pieces) or _parts(text, following):
-                last = next((n for n in range(stop, first, -1) if pieces[n - 1] not in MARKS), stop)
+                # Punctuation is written while looking at the pause after it.
+                last = next((n for n in range(stop, first, -1) if re.search(r"[\w\ufffd]", pieces[n - 1])), stop)
                 begin = min(draft.edges[first], len(ticks) - 1)
                 own = ticks[begin : max(draft.edges[last], begin + 1)]
                 own = own[voice.voiced[own]] if voice.voiced[own].any() else own[:1]
@@ -171,7 +173,11 @@ class Recognizer:
                 first = stop
 
 
-MARKS = {".", ",", "?", "!"}
+def _edges(looks: Tensor) -> NDArray[np.int64]:
+    """The tick at which each token starts, from attention shaped (tokens, heads, positions)."""
+    looks = looks.float() / (looks.float().sum(2, keepdim=True) + 1e-9)
+    scores = ((looks - looks.mean(0)) / (looks.std(0, correction=0) + 1e-9)).mean(1)
+    return np.array(align(scores.cpu().numpy())[:-1]) * POSITION_SAMPLES // TICK
 
 
 def _parts(text: str, following: str) -> bool:
