@@ -16,12 +16,15 @@ PAUSE_SECONDS, LONG_SENTENCE = 1.5, 240
 _END = r"(?<!\b[A-Z])(?<!\b[DM][rs])(?<!\bMrs)(?<!\bSt)[.!?][\"')\u201d]?|[\u3002\uff01\uff1f]"
 _SENTENCE = re.compile(rf"\S.*?(?:(?:{_END})(?=\s|$|(?<=[\u3002\uff01\uff1f]))|$)", re.DOTALL)
 _FINISHED = re.compile(rf"(?:{_END})$")
-# Words about the telling or the showing. They are in the question, and not in what is told.
+# Words about the telling are in a question, and not in what is told.
 _TELLING = content(
     "say says said mention talk speak spoken speaker speech discuss tell told narrator narration narrate presenter "
-    "voice hear heard according about state explain describe bring brought refer topic subject main point word "
-    "video recording clip audio lecture screen show shown see seen visible picture footage display appear text read "
-    "written write activity going here moment while as just right summarise summarize summary list every all"
+    "hear heard according about explain describe refer"
+)
+_VAGUE = content(
+    "voice state bring brought come topic subject main point word video recording clip audio lecture screen show shown "
+    "see seen visible picture footage display appear text read written write activity going here moment part while as "
+    "just right summarise summarize summary list every all learn cover play thing can"
 )
 
 
@@ -52,7 +55,13 @@ def _parted(cue: Quote) -> Iterator[Quote]:
 
 def topic(text: str) -> set[str]:
     """The stems that say what a question is about. "What does she say?" has none."""
-    return content(text) - _TELLING
+    return content(text) - _TELLING - _VAGUE
+
+
+def subject(text: str) -> str:
+    """From "she mentions the budget" to "the budget"."""
+    kept = [word for word in text.split() if not content(word) & _TELLING]
+    return re.sub(r"(?i)\b(?:the )?(?:he|she|they|we|someone) ", "", " ".join(kept)) or text
 
 
 def coverage(wanted: set[str], texts: Sequence[str]) -> NDArray[np.float64]:
@@ -60,7 +69,8 @@ def coverage(wanted: set[str], texts: Sequence[str]) -> NDArray[np.float64]:
     held = [content(text) & wanted for text in texts]
     counts = Counter(stem for stems in held for stem in stems)
     weights = {stem: math.log(1 + (len(texts) + 1) / max(counts[stem], 1)) for stem in wanted}
-    return np.array([sum(weights[stem] for stem in stems) for stems in held]) / (sum(weights.values()) or 1)
+    total = sum(weights.values()) or 1
+    return np.array([sum(weights[stem] for stem in stems) / total for stems in held], np.float64)
 
 
 def excerpt(quotes: Sequence[Quote], scores: NDArray[np.float64], characters: int) -> list[Quote]:

@@ -19,7 +19,7 @@ from ltr_agent.steps.asking import Asking, chosen, softmax
 from ltr_agent.steps.kit import PAPER_FRAMES, PAPER_SIDE, Kit, Viewed
 from ltr_agent.steps.reading import room
 from ltr_agent.steps.scoring import SHOT_CAPTION, SHOT_INDEX, captioning
-from ltr_agent.steps.words import MATCH, RELATED, Near, Words, as_notes, gather
+from ltr_agent.steps.words import RELATED, STRONG, Near, Words, as_notes, gather
 from ltr_agent.tree import Answer
 from ltr_agent.video.footage import Footage
 from ltr_agent.video.frame import Frame
@@ -114,7 +114,7 @@ class Leaf:
             frames, notes = self._frames(footage, phrases, count), []
             times = [frame.time for frame in frames]
         # A small model is misled by words that have nothing to do with the question.
-        quotes = [] if kit.small and self.words.best < MATCH else self.words.shown(room(kit), options, look.near)
+        quotes = [] if kit.small and self.words.best < STRONG else self.words.shown(room(kit), options, look.near)
         asking = Asking(kit, look.question, frames, [*notes, *as_notes(kit, quotes)], names_objects=True)
         if self.sense == "seen" and footage.video.has_sound and not (kit.small or self.words.quotes):
             asking = replace(asking, notes=[*notes, kit.prompt("answer_leaf.speech")], escape=_NEEDS_SPEECH)

@@ -17,7 +17,7 @@ from ltr_agent.steps.asking import unanswered
 from ltr_agent.steps.judging import Judge, Numbers, Probes, Unusable
 from ltr_agent.steps.kit import Kit, Stretch
 from ltr_agent.steps.scoring import Scores
-from ltr_agent.steps.words import MATCH, gather
+from ltr_agent.steps.words import MATCH, RELATED, STRONG, gather
 from ltr_agent.tree import Answer
 from ltr_agent.video.footage import Footage
 from ltr_agent.video.pieces import Piece
@@ -31,7 +31,6 @@ STIR_LIFT = 3.0
 STIRS_SWEPT, SHEET_TILES = 24, 16
 REFINED_SPANS = 2
 WEAK_SIGHT = 0.5
-PRESUMED_MATCH = 0.3  # The relevance that will do for words that a question takes to be there.
 
 
 class Sought(Stretch):
@@ -60,14 +59,14 @@ def _located(kit: Kit, sought: Sought) -> Answer:
         return reading.find(gather(kit, footage, sought.query, sense, sought.original), footage.window, floor)
 
     if sense != "seen":
-        found = in_words(sense, PRESUMED_MATCH if sought.presumed and sense != "told" else MATCH)
+        found = in_words(sense, RELATED if sought.presumed and sense != "told" else MATCH)
         if found.status == "done" or sense == "said":
             return found
     seen = _in_frames(eye, footage, sought)
     weak = seen.status == "done" and (seen.confidence or 0) < WEAK_SIGHT
     if sense == "seen" and not sought.strict and (weak or seen.status == "not_found"):
         # A weak sight is weighed against subtitles, but is no reason to transcribe.
-        said = in_words("seen" if weak else "said", MATCH)
+        said = in_words("seen" if weak else "said", STRONG)
         if said.status == "done":
             return said
     return seen

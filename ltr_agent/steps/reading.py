@@ -1,5 +1,6 @@
 """Locating and answering by words: speech, and text on screen."""
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -10,7 +11,7 @@ from ltr_agent.models.ledger import current_ledger
 from ltr_agent.spans import Span, merge
 from ltr_agent.steps.asking import Asking
 from ltr_agent.steps.kit import Kit
-from ltr_agent.steps.words import EXCERPT, MATCH, RELATED, SMALL_EXCERPT, Near, Words, as_notes
+from ltr_agent.steps.words import EXCERPT, MATCH, RELATED, SMALL_EXCERPT, STRONG, Near, Words, as_notes
 from ltr_agent.tree import Answer
 
 PROMPTS = {
@@ -23,7 +24,9 @@ In which lines is this found: {{ query }}
 Reply with their numbers alone. If it is in none, reply: none"""
 }
 # A sentence that falls this far short of the best one is about something else.
-FALL = 0.12
+FALL = 0.08
+CERTAIN = 0.7  # Beyond this, a match is no reason to doubt the others more.
+FEW_SENTENCES, CHANCE = 45, 0.02
 LINES = 24
 # Sentences this close make one mention.
 SAME_MENTION = 3.0
@@ -35,9 +38,11 @@ def find(words: Words, window: Span, floor: float) -> Answer:
     scores = np.ones(len(words.quotes)) if words.general else words.relevance
     numbers = None if words.general else _confirmed(words)
     if numbers is None:
-        numbers = np.flatnonzero(scores >= max(floor, words.best - FALL)).tolist()
+        # Among more sentences, chance alone comes closer.
+        floor += CHANCE * max(0, math.log2(len(scores) / FEW_SENTENCES + 1e-9))
+        numbers = np.flatnonzero(scores >= max(floor, min(words.best, CERTAIN) - FALL)).tolist()
     else:
-        scores = np.maximum(scores, MATCH)
+        scores = np.maximum(scores, STRONG)
     if not numbers:
         return nothing(words, window)
     quotes = [words.quotes[number] for number in numbers]
@@ -57,7 +62,7 @@ def nothing(words: Words, window: Span) -> Answer:
 
 
 def _sureness(relevance: float) -> float:
-    return round(float(np.clip(0.5 + 1.5 * (relevance - MATCH), 0.05, 0.95)), 4)
+    return round(float(np.clip(0.5 + relevance - MATCH, 0.05, 0.95)), 4)
 
 
 def _confirmed(words: Words) -> list[int] | None:
@@ -65,7 +70,9 @@ def _confirmed(words: Words) -> list[int] | None:
     kit = words.kit.using(words.kit.reader)
     if kit.small or not words.quotes or not current_ledger().affords(1):
         return None
-    likely = sorted(np.argsort(-words.relevance, kind="stable")[: max(LINES, (words.relevance > MATCH).sum())].tolist())
+    likely = sorted(
+        np.argsort(-words.relevance, kind="stable")[: max(LINES, (words.relevance > STRONG).sum())].tolist()
+    )
     lines = [" ".join(str(words.quotes[number]).split())[:SMALL_EXCERPT] for number in likely]
     text = kit.prompt("locate_segment.lines", lines=lines, query=words.question)
     reply = kit.model.ask_one(kit.request(text, [], max_tokens=4 * len(lines) + 16)).text

@@ -86,7 +86,8 @@ def scan(
         return View(footage.frames(rows, kit.model.frame_side), heard), footage.times(rows)
 
     found: list[tuple[Span, Item]] = []
-    times, usable = [], 0
+    times: list[float] = []
+    usable = 0
     for first in range(0, len(runs), BATCH):
         report("Scanning", first, len(runs))
         batch = runs[first : first + BATCH]

@@ -4,6 +4,7 @@ import numpy as np
 
 from ltr_agent.evidence import Quote
 from ltr_agent.models.ledger import current_ledger
+from ltr_agent.models.request import Request
 from ltr_agent.passages import stretches
 from ltr_agent.progress import report
 from ltr_agent.spans import Span
@@ -13,13 +14,20 @@ from ltr_agent.steps.words import Words, as_notes
 from ltr_agent.tree import Answer
 
 PROMPTS = {
-    "answer_leaf.sentence": """\
-Someone asks about a recording: {{ question }}
-Does this sentence from it belong in the answer? Answer yes or no.
-Sentence: {{ sentence }}""",
+    "answer_leaf.sifting": "Say whether the sentence is one of the things to find. Answer yes or no.",
+    "answer_leaf.sentence": "Find: {{ question }}\nSentence: {{ sentence }}",
 }
+_SIFTED = [
+    ("List the complaints.", "The rooms were painted last spring.", "no"),
+    ("List the complaints.", "Nobody ever answered my calls.", "yes"),
+    ("Which safety warnings are given?", "Never open the lid while it spins.", "yes"),
+    ("Which safety warnings are given?", "Does anyone have a question?", "no"),
+]
 STRETCH = 1500  # Characters: about a minute and a half of speech.
-MOST_PROBED = 400
+MOST_PROBED, PROBES = 560, 16
+SHORTEST = 16  # Characters.
+# A small model leans to yes, so a sentence must also get this far from the usual log odds towards the best.
+SURE, STANDS_OUT = 0.8, 0.6
 # What a capable model gives for each finding, if the caller has no schema.
 _PLAIN = {"type": "object", "properties": {"finding": {"type": "string"}}, "required": ["finding"]}
 
@@ -28,7 +36,7 @@ def scan(words: Words, window: Span, schema: Item | None) -> Answer:
     kit, ledger = words.kit.using(words.kit.reader), current_ledger()
     calls, picks = calls_a_view(kit, schema), kit.small and not words.general
     if picks:
-        runs = [[quote] for quote in _picked(kit, words)]
+        runs = _picked(kit, words, reserve=calls if schema else 0)
     else:
         most = int(max(1, min(MOST_CHUNKS, ledger.calls_left // calls)))
         runs = stretches(words.quotes, max(STRETCH, sum(len(quote.text) for quote in words.quotes) // most + 1))
@@ -39,7 +47,7 @@ def scan(words: Words, window: Span, schema: Item | None) -> Answer:
         report("Scanning the words", first, len(runs))
         batch = runs[first : first + BATCH]
         if picks and not schema:
-            replies: list[list[Item] | None] = [[{"": str(quote)}] for [quote] in batch]
+            replies: list[list[Item] | None] = [[{"": " ".join(map(str, run))}] for run in batch]
         elif ledger.affords(len(batch) * calls):
             replies = findings(kit, words.question, asked, [View([], as_notes(kit, run)) for run in batch])
         else:
@@ -59,10 +67,25 @@ def scan(words: Words, window: Span, schema: Item | None) -> Answer:
     return answer.model_copy(update={"quotes": sorted(set(quotes), key=lambda quote: quote.start)})
 
 
-def _picked(kit: Kit, words: Words) -> list[Quote]:
-    """A small model cannot list what a passage holds, so it is asked of one sentence at a time."""
-    count = int(min(MOST_PROBED, current_ledger().calls_left))
-    likely = [words.quotes[number] for number in sorted(np.argsort(-words.relevance)[:count])]
-    texts = [kit.prompt("answer_leaf.sentence", question=words.question, sentence=quote.text) for quote in likely]
-    replies = kit.model.ask([kit.request(text, [], choices=YES_NO) for text in texts])
-    return [quote for quote, reply in zip(likely, replies, strict=True) if (log_odds(reply) or 0) > 0]
+def _picked(kit: Kit, words: Words, reserve: int) -> list[list[Quote]]:
+    """A small model cannot list what a passage holds, so it is asked of each sentence, or few if there are many."""
+    quotes = [quote for quote in words.quotes if len(quote.text) >= SHORTEST] or words.quotes
+    most = int(max(1, min(MOST_PROBED, current_ledger().calls_left * (0.7 if reserve else 1))))
+    runs = stretches(quotes, 1 if len(quotes) <= most else sum(len(quote.text) for quote in quotes) // most + 1)
+
+    def turn(question: str, sentence: str) -> str:
+        return kit.prompt("answer_leaf.sentence", question=question, sentence=sentence[:STRETCH])
+
+    system, examples = kit.prompt("answer_leaf.sifting"), [(turn(*asked), reply) for *asked, reply in _SIFTED]
+    odds: list[float] = []
+    for first in range(0, len(runs), PROBES):
+        report("Sifting the words", first, len(runs))
+        turns = [turn(words.question, " ".join(quote.text for quote in run)) for run in runs[first : first + PROBES]]
+        if first and not current_ledger().affords(len(turns)):
+            break
+        replies = kit.model.ask([Request(text, system, examples, choices=YES_NO) for text in turns])
+        odds += [log_odds(reply) or 0 for reply in replies]
+    report("Sifting the words", len(runs), len(runs))
+    usual, best = float(np.median(odds)), max(odds)
+    least = max(SURE, usual + STANDS_OUT * (best - usual)) if len(odds) >= PROBES else 0
+    return [run for run, each in zip(runs, odds, strict=False) if each > least]

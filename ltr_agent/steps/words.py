@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ltr_agent.evidence import Quote, Sense
-from ltr_agent.passages import coverage, excerpt, sentences, topic
+from ltr_agent.passages import coverage, excerpt, sentences, subject, topic
 from ltr_agent.steps.kit import Kit
 from ltr_agent.times import clock
 from ltr_agent.video.core import spread
@@ -29,8 +29,10 @@ PROMPTS = {
 
 {% endfor %}""",
 }
-# Relevance is half the cosine of the embeddings and half the share of the question's words, so it runs up to 1.
-RELATED, MATCH = 0.2, 0.42
+# Relevance is the cosine of the embeddings, raised by up to this much for holding all of the question's words.
+WORDS_WEIGHT = 0.3
+# On a narration, sentences that a query paraphrased had 0.26 and up, and 10 of 12 things never said had under 0.33.
+RELATED, MATCH, STRONG = 0.2, 0.3, 0.5
 # The characters that a model is shown. One in this process reads about a thousand a second.
 SMALL_EXCERPT, EXCERPT = 700, 6000
 # "After X" means the words next to X: relevance falls by this much over these seconds.
@@ -59,7 +61,8 @@ class Words:
     def relevance(self) -> NDArray[np.float64]:
         if self.general or not self.quotes:
             return np.zeros(len(self.quotes))
-        return self.matching(self.question, self.original)
+        scores = self.matching(self.question, self.original)
+        return self.kit.meanings.reranked(subject(self.question), list(map(str, self.quotes)), scores)
 
     @property
     def best(self) -> float:
@@ -69,12 +72,12 @@ class Words:
         """Whether there is too much to read, and nothing in it bears on the question or its options."""
         if self.general or sum(len(quote.text) for quote in self.quotes) <= SMALL_EXCERPT:
             return False
-        return self.best < RELATED and all(self.matching(option).max() < MATCH for option in options)
+        return self.best < RELATED and all(self.matching(option).max() < STRONG for option in options)
 
     def matching(self, text: str, original: str | None = None) -> NDArray[np.float64]:
         texts = [str(quote) for quote in self.quotes]
         shares = np.max([coverage(topic(each), texts) for each in (text, original) if each], axis=0)
-        scores: NDArray[np.float64] = (self.kit.meanings.cosines(text, texts) + shares) / 2
+        scores: NDArray[np.float64] = self.kit.meanings.cosines(subject(text), texts) + WORDS_WEIGHT * shares**3
         return scores
 
     def shown(self, characters: int, options: Sequence[str] = (), near: Near = None) -> list[Quote]:
@@ -83,7 +86,7 @@ class Words:
         if near and quotes:
             gaps = np.array([abs(getattr(q, near) - getattr(quotes[-(near == "end")], near)) for q in quotes])
             close = [quote for quote, gap in zip(quotes, gaps, strict=True) if gap < NEAR_SECONDS]
-            if self.best < MATCH:
+            if self.best < STRONG:
                 return close
             return excerpt(quotes, self.relevance + NEAR_FALL * np.exp(-gaps / NEAR_SECONDS), characters)
         if size <= characters:
@@ -91,7 +94,7 @@ class Words:
         if self.general and not options:
             return spread(quotes, max(1, len(quotes) * characters // size))
         answers = np.max([self.matching(option) for option in options], axis=0) if options else 0
-        return excerpt(quotes, self.relevance + answers / 4, characters)
+        return excerpt(quotes, self.relevance + answers / 3, characters)
 
 
 def gather(kit: Kit, footage: Footage, question: str, sense: Sense, original: str | None = None) -> Words:
