@@ -31,21 +31,22 @@ class Weights:
         self.device, self.dtype, self.quantized = device, dtype, quantize
         self._streaming = False
         files = sorted(folder.glob("model*.safetensors"))
-        self._files = {name: file for file in files for name in load_file(file)}
+        self._stored = {name: (file, tensor) for file in files for name, tensor in load_file(file).items()}
         origin = [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
         self.identity = hashlib.sha256(repr((ARITHMETIC, quantize, origin)).encode()).hexdigest()[:16]
 
     def __contains__(self, name: str) -> bool:
-        return name in self._files
+        return name in self._stored
 
     def mapped(self, name: str) -> Tensor:
         """The tensor as stored. Only the pages that are read take memory, and only while it lives."""
-        file: Any = safe_open(self._files[name], "pt")
+        file: Any = safe_open(self._stored[name][0], "pt")
         tensor: Tensor = file.get_tensor(name)
         return tensor
 
     def tensor(self, name: str) -> Tensor:
-        return self.mapped(name).to(self.device, self.dtype, copy=True)
+        """For a small one: its pages stay in memory, which saves opening the file again."""
+        return self._stored[name][1].to(self.device, self.dtype, copy=True)
 
     def saved(self, name: str) -> Path:
         """A file for something computed from these weights alone: beside the hub's downloads, as they are."""
@@ -61,18 +62,20 @@ class Weights:
         """The named layers as one, their outputs side by side."""
         if self._streaming and not precise:
             return lambda rows: self.linear(*names, precise=True)(rows)
-        parts = [self.mapped(f"{name}.weight").flatten(1) for name in names]
         biases = [self.tensor(f"{name}.bias") for name in names if f"{name}.bias" in self]
         bias = torch.cat(biases) if biases else None
-        if precise or not self.quantized or parts[0].shape[1] % int8.BLOCK:
-            return partial(functional.linear, weight=torch.cat(parts).to(self.device, self.dtype), bias=bias)
+        if precise or not self.quantized or self._stored[f"{names[0]}.weight"][1].shape[1:].numel() % int8.BLOCK:
+            return partial(functional.linear, weight=self._joined(names).to(self.device, self.dtype), bias=bias)
         file = self.saved(names[0])
         quantized = read_saved(file)
         if quantized is None:
-            quantized = int8.quantize(torch.cat(parts))
+            quantized = int8.quantize(self._joined(names))
             if quantized["levels"].numel() >= WORTH_SAVING:
                 save(file, quantized)
         return int8.Int8Linear(**quantized, bias=bias)
+
+    def _joined(self, names: tuple[str, ...]) -> Tensor:
+        return torch.cat([self.mapped(f"{name}.weight").flatten(1) for name in names])
 
 
 def read_saved(file: Path) -> dict[str, Tensor] | None:
