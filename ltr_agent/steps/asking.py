@@ -89,7 +89,7 @@ class Asking:
         objects, rest = key_objects.split_off(reply.text, self.times)
         reply = Reply(rest, probabilities(rest, request.choices))
         if request.choices:
-            usable = reply.probabilities or (self.escape and self.escape.search(rest))
+            usable = bool(reply.probabilities or (self.escape and self.escape.search(rest)))
         else:
             usable = any(map(str.isalnum, _STATED.sub("", rest)))
         return reply if usable or not current_ledger().affords(1) else model.ask_one(request), objects

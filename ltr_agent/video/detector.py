@@ -3,7 +3,8 @@
 import functools
 import threading
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from logging import ERROR
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from PIL.Image import Image
@@ -18,7 +19,9 @@ from ltr_agent.video.nouns import COLOURS, label_for, without_colour
 from ltr_agent.video.reader import Video
 from ltr_agent.video.recent import Recent
 
-FIXED, OPEN = "object-detection", "zero-shot-object-detection"
+Task = Literal["object-detection", "zero-shot-object-detection"]
+FIXED: Task = "object-detection"
+OPEN: Task = "zero-shot-object-detection"
 # The least score of a box. On cars and bottles, OWL-ViT's right boxes scored over 0.5 and its wrong ones under 0.26.
 SURE = {FIXED: 0.9, OPEN: 0.3}
 SAME_BOX = 0.5  # Intersection over union.
@@ -121,7 +124,7 @@ _lock = threading.Lock()
 _recent = Recent[list[_Found]](RECENT_FRAMES, lambda _: 1)
 
 
-def _task(name: str) -> str:
+def _task(name: str) -> Task:
     from transformers.models.auto.modeling_auto import (
         MODEL_FOR_OBJECT_DETECTION_MAPPING_NAMES,
         MODEL_FOR_ZERO_SHOT_OBJECT_DETECTION_MAPPING_NAMES,
@@ -144,7 +147,7 @@ def _pipeline(name: str) -> Any:
     task, folder = _task(name), model_folder(name)
     # DETR's checkpoint has a few unused weights, which transformers reports at length.
     verbosity = logging.get_verbosity()
-    logging.set_verbosity(logging.ERROR)
+    logging.set_verbosity(ERROR)
     try:
         return pipeline(task, str(folder), device=choose()[0], trust_remote_code=False)
     except Exception as error:  # A foreign folder can fail in any way.

@@ -67,7 +67,8 @@ def alike(ours: Grey, theirs: Grey) -> bool:
 
 
 def _edges(picture: Grey) -> NDArray[np.int16]:
-    return np.diff(picture.astype(np.int16), axis=1)
+    levels = picture.astype(np.int16)
+    return levels[:, 1:] - levels[:, :-1]
 
 
 def _inked(picture: Grey) -> Mask:
@@ -90,8 +91,7 @@ def _cells(edges: Mask) -> Mask:
 def _widened(cells: Mask) -> Mask:
     """A clock's minutes lie beside its seconds."""
     padded = np.pad(cells, [(1, 1), (WORD_CELLS, WORD_CELLS)])
-    wider: Mask = sliding_window_view(padded, (3, 2 * WORD_CELLS + 1)).any(axis=(2, 3))
-    return wider
+    return np.asarray(sliding_window_view(padded, (3, 2 * WORD_CELLS + 1)).any(axis=(2, 3)), np.bool_)
 
 
 def _wide(cells: Mask) -> bool:
