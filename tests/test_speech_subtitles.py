@@ -78,6 +78,7 @@ def rows(quotes):
         ("talk.srt", (SRT + "3\n00:00:07,000 --> 00:00:08,000\n♪ [Music] ♪\n").encode()),
         ("talk.srt", (SRT + "3\n00:09:00,000 --> 00:09:01,000\nPast the end.\n").encode()),
         ("talk.en-US.vtt", VTT.encode()),
+        ("talk.vtt", VTT.replace("\n", "\r").encode()),
         ("talk.srt", VTT.replace("\n", "\r\n").encode("utf-8-sig")),
         ("talk.ass", ASS.encode("utf-16")),
     ],

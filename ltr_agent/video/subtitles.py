@@ -40,7 +40,7 @@ def file_cues(path: Path) -> list[Cue]:
     except UnicodeDecodeError:
         raise InputError(f"The subtitles {path.name!r} are not UTF-8 or UTF-16 text. Save them as UTF-8.") from None
     # pysubs2 takes any line with two times in it for the start of a cue.
-    text = _WORD_TIME.sub("", re.sub(r"\r+\n?", "\n", text))
+    text = _WORD_TIME.sub("", re.sub(r"\r{1,2}\n|\r", "\n", text))
     events: list[pysubs2.SSAEvent] = []
     with suppress(pysubs2.Pysubs2Error):
         if (kind := autodetect_format(text)) in FORMATS:

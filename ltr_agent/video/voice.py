@@ -45,7 +45,9 @@ class Voice:
         self.present = bool(self.voiced.any())
         loudness = self.samples.std(axis=1)
         # The detector stays near 1 through a breath, so loudness decides where it hears no pause.
-        self._activity = _around(chances + loudness / max(loudness.max(), 1e-9), PAUSE_TICKS // 2)
+        busy = chances + loudness / max(loudness.max(), 1e-9)
+        # Of two pauses, the longer one is likelier to end a sentence.
+        self._activity = _around(busy, PAUSE_TICKS // 2) + _around(busy, 2 * PAUSE_TICKS) / 10
 
     def ticks(self) -> Ticks:
         """The ticks that are worth transcribing."""

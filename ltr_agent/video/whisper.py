@@ -11,6 +11,7 @@ import math
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -89,10 +90,10 @@ class Recognizer:
             raise ModelError(f"The model '{name}' is not a Whisper model. Try openai/whisper-base.")
         library: Any = transformers
         folder, (self._device, self._dtype) = model_folder(name), choose()
-        library.logging.disable_progress_bar()
         self._tokenizer = library.WhisperTokenizer.from_pretrained(folder, clean_up_tokenization_spaces=False)
         self._features = library.WhisperFeatureExtractor.from_pretrained(folder)
-        self._model = library.WhisperForConditionalGeneration.from_pretrained(folder, dtype=self._dtype)
+        with _without_bars(library.logging):
+            self._model = library.WhisperForConditionalGeneration.from_pretrained(folder, dtype=self._dtype)
         self._model.to(self._device)
         config, self._rules = self._model.config, self._model.generation_config
         multilingual = getattr(self._rules, "is_multilingual", False)
@@ -171,6 +172,18 @@ class Recognizer:
                 run = max(np.split(own, np.flatnonzero(np.diff(own) > 1) + 1), key=len)
                 yield Word(run[0] * TICK_SECONDS, (run[-1] + 1) * TICK_SECONDS, text)
                 first = stop
+
+
+@contextmanager
+def _without_bars(logging: Any) -> Iterator[None]:
+    """transformers would draw its own over the caller's."""
+    shown = logging.is_progress_bar_enabled()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        if shown:
+            logging.enable_progress_bar()
 
 
 def _edges(looks: Tensor) -> NDArray[np.int64]:
