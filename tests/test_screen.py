@@ -17,7 +17,7 @@ from ltr_agent.video.index import VideoIndex
 from ltr_agent.video.ocr import RapidOcr
 from ltr_agent.video.reader import open_video
 from ltr_agent.video.screen import SHORT_STEP, ScreenText
-from ltr_agent.video.strokes import SMALL_READS
+from ltr_agent.video.strokes import SMALL_READS, worth_reading
 from tests.videos import write_video
 from tests.world import ColourEncoder
 
@@ -123,6 +123,11 @@ def test_moving_footage_is_read_where_a_caption_holds_still_and_in_a_short_windo
     ocr = Matching(*((frame, PAGE[1:2] * (10 <= t < 14)) for t, frame in enumerate(frames)))
     assert (read(path, ocr), ocr.reads) == ([(10, 14, PAGE[1:2])], 3)
     assert (read(path, ocr, 20, 20 + 2 * SHORT_STEP), ocr.reads) == ([], 5)
+
+
+def test_a_caption_that_goes_just_after_a_cut_is_seen_to_go():
+    pictures = [np.asarray(screen(PAGE[1:2] * (t < 4), background=drifting(t)).convert("L")) for t in range(8)]
+    assert worth_reading(pictures, forced=[3]) == [0, 3, 4]
 
 
 @pytest.mark.parametrize(("frames", "start", "end"), [(1, None, None), (14, 1.05, 1.15), (14, 1.3, None)])

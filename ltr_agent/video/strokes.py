@@ -42,7 +42,8 @@ def worth_reading(pictures: Sequence[Grey], forced: Collection[int] = ()) -> lis
         """Strokes that have come and hold still, or that held still and have gone."""
         last = chosen[-1]
         before, now = _edges(pictures[last]), _edges(pictures[row])
-        held = (still[row] & (np.abs(now) > STROKE)) | (still[last] & (np.abs(before) > STROKE))
+        was_still = still[last] | still[max(last - 1, 0)]  # It may have been read in its final second.
+        held = (still[row] & (np.abs(now) > STROKE)) | (was_still & (np.abs(before) > STROKE))
         return _cells(held & (np.abs(now - before) > STROKE))
 
     for row in range(1, len(still)):
