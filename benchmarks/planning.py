@@ -14,6 +14,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
+from ltr_agent.evidence import Sense
 from ltr_agent.exemplars import ExemplarBank
 from ltr_agent.exemplars.senses import SENSES, read_labelled
 from ltr_agent.notation import write_numbered
@@ -85,7 +86,7 @@ def score_senses(bank: ExemplarBank, held_out: bool) -> None:
     labelled += [(case.question, "seen") for case in cases(held_out)]
     pairs = Counter((right, bank.sense(text)) for text, right in labelled)
     for right in SENSES:
-        print(f"{right} taken for:", ", ".join(f"{given} {pairs[right, given]}" for given in SENSES))
+        print(f"{right} taken for:", ", ".join(f"{given} {pairs[right, given]}" for given in get_args(Sense)))
 
 
 def main() -> None:

@@ -7,7 +7,9 @@ from pydantic import BaseModel, ConfigDict
 from ltr_agent.spans import Span
 
 # Where an answer lies. "told" is a fact that no picture shows by itself, so it is either said or written.
-Sense = Literal["seen", "said", "written", "told"]
+# "either" is in the speech if that speaks of it, and otherwise in the picture.
+Sense = Literal["seen", "said", "written", "told", "either"]
+VISUAL = ("seen", "either")
 
 
 class Quote(BaseModel):

@@ -109,7 +109,7 @@ class Job:
         def answer() -> types.CallToolResult:
             with listening(heard):
                 text, artifact, run = desk.answer(request, Origin(run_id=self._run_id))
-            result = {"id": self._run_id, "quotes": run.tree.root.quotes if run else []} | artifact
+            result = {"id": self._run_id} | artifact
             return types.CallToolResult(
                 content=[types.TextContent(text=text), *(_evidence(desk, run) if run else ())],
                 structured_content=Result.model_validate(result).model_dump(),

@@ -64,6 +64,13 @@ def subject(text: str) -> str:
     return re.sub(r"(?i)\b(?:the )?(?:he|she|they|we|someone) ", "", " ".join(kept)) or text
 
 
+def gist(text: str) -> str:
+    """From "What action items are mentioned?" to "action items"."""
+    words = text.strip(" ?.!").split()
+    telling = [number for number, word in enumerate(words) if topic(word)]
+    return " ".join(words[telling[0] : telling[-1] + 1]) if telling else text
+
+
 def coverage(wanted: set[str], texts: Sequence[str]) -> NDArray[np.float64]:
     """The share of the `wanted` stems that each text holds. A stem counts for more, the fewer texts hold it."""
     held = [content(text) & wanted for text in texts]

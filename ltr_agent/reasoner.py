@@ -129,22 +129,37 @@ class Reasoner:
         return Run(self, record or self.record(tree, owner=owner, **({"id": run_id} if run_id else {})), schema)
 
     def locate(
-        self, video: str | Path, query: str, start: Time = None, end: Time = None, *, subtitles: File = None
+        self,
+        video: str | Path,
+        query: str,
+        start: Time = None,
+        end: Time = None,
+        *,
+        strategy: str = "tree",
+        subtitles: File = None,
     ) -> list[Span]:
         """Every span in which `query` is seen, said or written, best first; [] if there is none."""
-        found, ledger = self.search(video, query, start, end, subtitles=subtitles)
+        found, ledger = self.search(video, query, start, end, strategy=strategy, subtitles=subtitles)
         if ledger.capped:
             raise InputError(f"The search ran out of {ledger.capped}. Raise max_{ledger.capped}, or narrow the window.")
         return sorted(found.evidence, key=lambda span: -span.score)
 
     def search(
-        self, video: str | Path, query: str, start: Time = None, end: Time = None, *, subtitles: File = None
+        self,
+        video: str | Path,
+        query: str,
+        start: Time = None,
+        end: Time = None,
+        *,
+        strategy: str = "tree",
+        subtitles: File = None,
     ) -> tuple[Answer, Ledger]:
         """`locate`, with what was examined and the calls that it took."""
-        tree = seed(self.settings, video, checked_text(query, "query"), None, start, end, subtitles=subtitles)
+        tree = seed(self.settings, video, checked_text(query, "query"), None, start, end, strategy, subtitles=subtitles)
         where = {"video": tree.video, "start": tree.window.start, "end": tree.window.end, "subtitles": tree.subtitles}
+        asked = {"query": tree.root.question, "strategy": strategy}
         with recording(Ledger("locate_segment", self.settings.max_calls, self.settings.max_tokens)) as ledger:
-            found = Answer.model_validate(self.steps["locate_segment"].invoke(where | {"query": tree.root.question}))
+            found = Answer.model_validate(self.steps["locate_segment"].invoke(where | asked))
         if found.status == "unanswered":
             raise ModelError(found.answer or f"{self.model.name} gave no usable reply.")
         return found, ledger

@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from ltr_agent.errors import InputError
-from ltr_agent.evidence import KeyObject
+from ltr_agent.evidence import KeyObject, Quote
 from ltr_agent.plan import Part, Plan
 from ltr_agent.spans import Span
 from ltr_agent.store.record import Record
@@ -62,6 +62,10 @@ class StoredRun:
         return self.tree.root.evidence if self.finished else []
 
     @property
+    def quotes(self) -> list[Quote]:
+        return self.tree.root.quotes if self.finished else []
+
+    @property
     def nodes(self) -> list[Node]:
         """Parents before their children."""
         return self.tree.walk()
@@ -108,6 +112,7 @@ class StoredRun:
             "option": self.option,
             "confidence": self.confidence,
             "evidence": [span.model_dump() for span in self.evidence],
+            "quotes": [quote.model_dump() for quote in self.quotes],
             "error": self.error,
             "notice": self.tree.notice,
             "video": self.tree.video,

@@ -199,23 +199,27 @@ def _answering_step(node: Node) -> Step:
     return steps[node.kind]
 
 
+def _where(tree: Tree, window: Span) -> dict[str, Any]:
+    where = {"video": tree.video, "start": window.start, "end": window.end}
+    return where | ({"subtitles": tree.subtitles} if tree.subtitles else {})
+
+
 def _viewing(tree: Tree, window: Span) -> dict[str, Any]:
-    return {"video": tree.video, "start": window.start, "end": window.end, "strategy": tree.strategy}
+    return _where(tree, window) | {"strategy": tree.strategy}
 
 
 def _answering(tree: Tree, node: Node, window: Span) -> dict[str, Any]:
-    words = {"subtitles": tree.subtitles} if tree.subtitles else {}
     if node.kind == "locate":
         rule = tree.nodes[node.parent].rule if node.parent else None
         presumed = node.presumed or rule in PRESUMING
-        where = {"video": tree.video, "start": window.start, "end": window.end}
         how = {
             "sense": node.sense,
             "strict": bool(rule) and not presumed,
             "strategy": tree.strategy == "text" and "text",
         }
-        return where | words | {"query": node.question, "presumed": presumed} | {k: v for k, v in how.items() if v}
-    asked = _viewing(tree, window) | words | {"question": node.question, "options": node.options}
+        unusual = {name: value for name, value in how.items() if value}
+        return _where(tree, window) | {"query": node.question, "presumed": presumed} | unusual
+    asked = _viewing(tree, window) | {"question": node.question, "options": node.options}
     if node.kind == "look":
         near = {"after": "start", "before": "end"}.get(node.scope.relation)
         return asked | {

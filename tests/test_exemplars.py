@@ -12,6 +12,7 @@ from ltr_agent.exemplars.kinds import form_of
 from ltr_agent.models.hub import model_folder
 from ltr_agent.plan import Plan
 from ltr_agent.repair import plan_from
+from ltr_agent.text_files import LARGEST_FILE
 from tests.fake_embeddings import WordEmbeddings
 
 WELD = "How many times is the weld inspected?"
@@ -116,7 +117,7 @@ def test_a_users_file_as_windows_saves_it(tmp_path):
         (b"\nnot json", "line 2: Invalid JSON"),
         (b'{"question": "Why?"}', "line 1: plan: Field required"),
         (b'{"question": "Why?", "plan": "guess: it"}', "'guess: it' is not a line of a plan"),
-        (b" " * (files.LARGEST_FILE + 1), "over the 5 MB"),
+        (b" " * (LARGEST_FILE + 1), "limit of 5 MB"),
     ],
     ids=range(6),
 )

@@ -1,5 +1,6 @@
 """The `ltr` command."""
 
+import gc
 import os
 import sys
 
@@ -23,6 +24,7 @@ for module in (ask, describe, video, runs, debug, evaluate, serve, check):
 
 def main() -> None:
     os.environ.setdefault("TRANSFORMERS_VERBOSITY", "error")
+    gc.set_threshold(200_000)  # At the usual 700, collecting while torch and LangGraph are imported takes 0.7 s.
     try:
         app(prog_name="ltr")
     except LtrError as error:

@@ -55,12 +55,15 @@ def locate(
     start: StartOption = None,
     end: EndOption = None,
     model: ModelOption = None,
+    strategy: Annotated[str, typer.Option(help="tree, or text to show the model no frame.")] = "tree",
     subtitles: SubtitlesOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find every time that something is seen, said or written in a video, best match first."""
     with progress_bars():
-        found, ledger = terminal.reasoner(model).search(video, query, start, end, subtitles=subtitles)
+        found, ledger = terminal.reasoner(model).search(
+            video, query, start, end, strategy=strategy, subtitles=subtitles
+        )
     spans = sorted(found.evidence, key=lambda span: -span.score)
     if ledger.capped:
         note(f"The search was cut short by max_{ledger.capped}, so there may be more.", "yellow")

@@ -15,7 +15,7 @@ from PIL import Image, ImageOps
 from ltr_agent.errors import InputError
 from ltr_agent.video.copies import PARTIAL, STILLS
 from ltr_agent.video.download import is_url, local_path
-from ltr_agent.video.files import VIDEOS
+from ltr_agent.video.files import SOUNDS, VIDEOS
 from ltr_agent.video.sidecars import sidecar_of
 
 MISSING = "There is no video"
@@ -67,7 +67,7 @@ class Shelf:
             if all(ours == theirs for ours, theirs in zip(*folders, strict=False)):
                 found.append(path)
         exact = [path for path in found if path.name == name.name and path.is_file()]
-        return exact or [path for path in found if path.suffix.lower() in VIDEOS] or found
+        return exact or [path for path in found if path.suffix.lower() in VIDEOS - SOUNDS] or found
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:

@@ -82,8 +82,7 @@ class Setup:
         result, began = Result.of(row), time.monotonic()
         try:
             video = playable(row.video)
-            # A bare search knows no strategy, and would show the model frames.
-            if (row.children and self.strategy != "direct") or (row.query and self.strategy == "text"):
+            if row.children and self.strategy != "direct":
                 run = Run(self.reasoner, self.reasoner.record(self._supplied(row, video))).finish()
                 replies = self._replies(run, result, [node for node, _ in row.walk()])
             else:
@@ -102,7 +101,9 @@ class Setup:
     def _alone(self, asked: Asked, row: Row, video: str, result: Result) -> Reply:
         window, subtitles = (row.start, row.end), row.subtitles or None
         if asked.query:
-            found, ledger = self.reasoner.search(video, asked.query, *window, subtitles=subtitles)
+            found, ledger = self.reasoner.search(
+                video, asked.query, *window, strategy=self.strategy, subtitles=subtitles
+            )
             result.usage += ledger.usage
             return _reply(found, "capped" if ledger.capped else found.status)
         run = self.reasoner.ask(video, asked.question, asked.options, *window, self.strategy, subtitles=subtitles)

@@ -4,25 +4,24 @@ import hashlib
 import json
 import threading
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from ltr_agent import notation
-from ltr_agent.evidence import Sense
+from ltr_agent.array_cache import Arrays, cached_arrays
+from ltr_agent.evidence import VISUAL, Sense
 from ltr_agent.exemplars import files as storage
 from ltr_agent.exemplars import senses
 from ltr_agent.exemplars.embeddings import MiniLM
 from ltr_agent.exemplars.features import Vectors
 from ltr_agent.exemplars.files import Exemplar, key_of
 from ltr_agent.exemplars.kinds import KindSpace
-from ltr_agent.exemplars.senses import Arrays, SenseMap
+from ltr_agent.exemplars.senses import SenseMap
 from ltr_agent.folders import cache_folder
 from ltr_agent.plan import Plan
 
@@ -54,7 +53,7 @@ class ExemplarBank:
         with self._busy:
             self._refresh()
             embedded = np.array([self._embeddings.embed_query(question)], np.float32)
-            visual = self._senses.sense(question, embedded) == "seen"
+            visual = self._senses.sense(question, embedded) in VISUAL
             exemplars, index = self._shelf(visual)
             query = self._spaces[visual].place([question], embedded)
             scores, rows = index.search(query, min(max(count, CANDIDATES), len(exemplars)))
@@ -74,7 +73,7 @@ class ExemplarBank:
         return chosen
 
     def sense(self, text: str) -> Sense:
-        """Where the answer to a question, or a thing to find, lies. In doubt it is "seen"."""
+        """Where the answer to a question, or a thing to find, lies. In doubt it is "either"."""
         with self._busy:
             return self._senses.sense(text, np.array([self._embeddings.embed_query(text)], np.float32))
 
@@ -143,18 +142,7 @@ class ExemplarBank:
         if not isinstance(self._embeddings, MiniLM):
             return make()
         path = cache_folder() / "exemplars" / f"{_digest(source)}.npz"
-        digest = _digest([self._embeddings.model, inputs])
-        # A missing, stale or damaged file fails in many ways, and is simply made again.
-        with suppress(Exception), np.load(path) as cached:
-            if cached["digest"] == digest:
-                return dict(cached)
-        arrays = make()
-        with suppress(OSError):
-            path.parent.mkdir(parents=True, exist_ok=True)
-            partial = path.with_name(f"{uuid4().hex}.npz")
-            np.savez(partial, allow_pickle=False, digest=digest, **arrays)
-            partial.replace(path)
-        return arrays
+        return cached_arrays(path, _digest([self._embeddings.model, inputs]), make)
 
 
 def _version(path: Path) -> tuple[int, ...] | None:

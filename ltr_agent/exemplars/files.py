@@ -11,9 +11,9 @@ from ltr_agent import notation
 from ltr_agent.errors import InputError, StoreError
 from ltr_agent.evidence import Sense
 from ltr_agent.folders import data_folder
+from ltr_agent.text_files import lines_of
 
 BUILT_IN = Path(__file__).with_name("built_in.jsonl")
-LARGEST_FILE = 5_000_000  # Characters: about 30,000 exemplars.
 
 
 class Exemplar(BaseModel):
@@ -59,16 +59,9 @@ def saved_file() -> Path:
 
 
 def read_file(path: Path) -> list[Exemplar]:
-    try:
-        with path.open(encoding="utf-8-sig") as file:
-            text = file.read(LARGEST_FILE + 1)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot read the exemplars in {path}: {error}") from None
-    if len(text) > LARGEST_FILE:
-        raise InputError(f"{path} is over the {LARGEST_FILE // 10**6} MB that an exemplar file may have.")
     exemplars = []
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
+    for number, line in enumerate(lines_of(path, "the exemplars", may_be_empty=True), 1):
+        if line:
             try:
                 exemplars.append(Exemplar.model_validate_json(line))
             except ValidationError as error:

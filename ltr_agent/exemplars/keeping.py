@@ -3,17 +3,27 @@
 import re
 from collections.abc import Callable
 
-from ltr_agent.evidence import Sense
+from ltr_agent.evidence import VISUAL, Sense
+from ltr_agent.passages import topic
 from ltr_agent.plan import Plan
 from ltr_agent.quantities import times_in
 from ltr_agent.wording import content
 
-_CLAUSE_BREAK = re.compile(
-    r",|(?<!such )\b(?:(?:right|just|straight|directly|immediately|shortly) )?"
-    r"(?:when|while|whilst|as|after|before|during|once|at the (?:moment|time|point)(?: when| that)?)\b",
-    re.IGNORECASE,
+_JOINER = (
+    r"(?<!such )\b(?:(?:right|just|straight|directly|immediately|shortly) )?"
+    r"(?:when|while|whilst|as|after|before|during|once|at the (?:moment|time|point)(?: when| that)?)\b"
+)
+_CLAUSE_BREAK = re.compile(f",|{_JOINER}", re.IGNORECASE)
+_MOMENT = re.compile(rf"{_JOINER} (?!(?:do|does|did|is|are|was|were|will|has|have|can|should)\b)\w", re.IGNORECASE)
+_SEQUENCE = re.compile(
+    r"\b(?:after|before|follow|next|prior|prev|preced|then|later|earl|once|lead|until)", re.IGNORECASE
 )
 _EDGE = re.compile(r"\b(?:start|begin|open|first|intro|end|clos|last|final|conclu|outro)", re.IGNORECASE)
+
+
+def names_a_moment(question: str) -> bool:
+    """Whether it has a clause such as "while she sings", or a stated time."""
+    return bool(_MOMENT.search(question) or times_in(question))
 
 
 def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Plan:
@@ -21,7 +31,7 @@ def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Pla
     asked = sense(question)
     if asked == "seen":
         return plan
-    if _misread(plan, question, asked, sense):
+    if asked not in VISUAL and _misread(plan, question, asked, sense):
         return Plan()
     plan = plan.model_copy(deep=True)
     clauses = [clause.strip(" ?.") for clause in _CLAUSE_BREAK.split(question) if re.search(r"\w", clause)]
@@ -31,20 +41,25 @@ def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Pla
         clause = max(clauses, key=lambda clause: len(content(clause) & content(find.question)), default="")
         if clauses[1:] and content(clause) & content(find.question):
             main.pop(clause, None)
-            if sense(find.question) == "seen" and sense(clause) in ("said", "written"):
+            # "the goats" for "we hear about the goats"; "she explains" for "she explains the tides".
+            lost = sense(find.question) in VISUAL and sense(clause) in ("said", "written")
+            if lost or (topic(clause) and not topic(find.question)):
                 find.question = clause
     split = 0 < len(main) < len(clauses)
     rest = f"{', '.join(main)}?" if split else question
     wanted = sense(rest)
 
+    at_once = not _SEQUENCE.search(question) and (asked not in VISUAL or names_a_moment(question))
     others = [part for number, part in enumerate(plan.parts, 1) if number not in anchors]
     for part in others:
+        if part.scope.relation in ("before", "after") and at_once:
+            part.scope.relation = "during"
         if part.kind == "locate":
             part.sense = wanted if wanted in ("said", "written") else None
         elif len(others) == 1:
-            changed = (sense(part.question) == "seen") != (wanted == "seen")
+            changed = (sense(part.question) in VISUAL) != (wanted in VISUAL)
             # "What does she say?" for "What does she say about tax?"
-            vaguer = split and wanted != "seen" and content(part.question) < content(rest)
+            vaguer = split and wanted not in VISUAL and content(part.question) < content(rest)
             if vaguer or (changed and (split or not anchors)):
                 part.question = rest[0].upper() + rest[1:]
     return plan

@@ -4,24 +4,23 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ltr_agent import notation
+from ltr_agent.array_cache import Arrays
 from ltr_agent.evidence import Sense
 from ltr_agent.exemplars.features import Skeletons, Vectors, marked, numbered, ridge, words_of
 from ltr_agent.exemplars.files import Exemplar
 
 LABELLED = Path(__file__).with_name("senses.txt")
-SENSES: tuple[Sense, ...] = get_args(Sense)
-Arrays = Mapping[str, NDArray[Any]]
+SENSES: tuple[Sense, ...] = ("seen", "said", "written", "told")
 
 # These were chosen on the tuning phrases of benchmarks/planning_senses.txt.
 RIDGE = 0.4
 FRAMING_USES = 3  # A word used in fewer phrases is topic.
-SEEN_ABOVE = 0.5  # Any other sense may start a transcription.
+# Above the first share, the picture is the likelier place. Above the second, no transcription is started for it.
+EITHER_ABOVE, SEEN_ABOVE = 0.5, 0.77
 
 
 def read_labelled(path: Path) -> dict[str, Sense]:
@@ -63,4 +62,7 @@ class SenseMap:
 
     def sense(self, text: str, embedded: Vectors) -> Sense:
         shares = self._skeletons.features([text], embedded)[0] @ self._weights + self._base
-        return "seen" if shares[SENSES.index("seen")] > SEEN_ABOVE else SENSES[int(shares.argmax())]
+        seen, *worded = shares
+        if seen > EITHER_ABOVE and seen >= max(worded):
+            return "seen" if seen > SEEN_ABOVE else "either"
+        return SENSES[1 + int(np.argmax(worded))]

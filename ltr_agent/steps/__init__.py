@@ -62,7 +62,10 @@ class Steps(dict[Step, BaseTool]):
         video = open_video(tree.video, kit.settings.decoder)
         # Only the weights' own files say whether the planner reads in the model's place, and they may not be here yet.
         readers = [kit.planner.name * kit.model.scores, kit.describer.name, kit.speech.transcriber.name]
-        tree.signatures, tree.reading = self.signatures, _digest([*readers, kit.speech.version(video, subtitles)])
+        described = [str(kit.settings.vocabulary), _prompts(kit, ("describing",))]
+        # The fingerprint names only the pictures. The size tells the same ones with another sound apart.
+        heard = [kit.speech.version(video, subtitles), video.path.stat().st_size]
+        tree.signatures, tree.reading = self.signatures, _digest([*readers, *described, *heard])
 
 
 def create_steps(
@@ -113,8 +116,11 @@ def _signature(kit: Kit, step: Step) -> str:
     if step == "retrieve_exemplars":
         return ""  # Saving an exemplar must not make stored runs plan again.
     family = PLANNING if step in PLANNING else (step, "asking")
-    prompts = {name: text for name, text in kit.prompts.items() if name.startswith(family)}
-    return f"{(kit.planner if step in PLANNING else kit.model).name} {_digest(prompts)}"
+    return f"{(kit.planner if step in PLANNING else kit.model).name} {_digest(_prompts(kit, family))}"
+
+
+def _prompts(kit: Kit, family: tuple[str, ...]) -> dict[str, str]:
+    return {name: text for name, text in kit.prompts.items() if name.startswith(family)}
 
 
 def _digest(value: object) -> str:

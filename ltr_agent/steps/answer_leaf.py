@@ -9,17 +9,18 @@ import numpy as np
 from langchain_core.tools import BaseTool, tool
 from pydantic import Field
 
-from ltr_agent.evidence import Sense
+from ltr_agent.evidence import VISUAL, Sense
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.notation import WHAT_HAPPENS
 from ltr_agent.plan import UNIFORM
 from ltr_agent.spans import Span
 from ltr_agent.steps import describing, key_objects, reading, scanning, word_scanning
 from ltr_agent.steps.asking import Asking, chosen, softmax
+from ltr_agent.steps.describing import Described
 from ltr_agent.steps.kit import PAPER_FRAMES, PAPER_SIDE, Kit, Viewed
 from ltr_agent.steps.reading import room
 from ltr_agent.steps.scoring import SHOT_CAPTION, SHOT_INDEX, captioning
-from ltr_agent.steps.words import RELATED, STRONG, Near, Words, as_notes, gather
+from ltr_agent.steps.words import STRONG, Near, Words, as_notes, gather
 from ltr_agent.tree import Answer
 from ltr_agent.video.footage import Footage
 from ltr_agent.video.frame import Frame
@@ -33,6 +34,7 @@ PROMPTS = (
 _NEEDS_SPEECH = re.compile(r"^\W*need:\W*speech", re.IGNORECASE | re.MULTILINE)
 DIRECT_FRAMES = 16
 FRAMES, NEAR_FRAMES, WORDED_FRAMES = 6, 3, 2
+GUESS = 0.25  # The confidence of an option that the picture suggests, where it should have been heard.
 FULL_SIDE = 2048  # For small print. Hosts scale anything larger down.
 # "After X" means the moments next to X: this long, or up to a cut if one comes after SHORTEST_NEAR.
 NEAR_SECONDS, SHORTEST_NEAR = 4.0, 2.0
@@ -85,34 +87,37 @@ class Leaf:
 
     def answer(self) -> Answer:
         kit, look, words = self.kit, self.look, self.words
-        worded = self.sense != "seen" and bool(words.quotes)
-        if worded and look.scan:
+        if look.scan and words.quotes and self.sense not in VISUAL:
             return word_scanning.scan(words, self.footage.window, look.item_schema)
         # A capable model can tell for itself whether the words hold the answer.
-        unrelated = kit.using(kit.reader).small and words.unrelated(self.options)
-        if self.sense == "said" and (unrelated or not worded):
+        capable = self.sense == "said" and words.quotes and not kit.using(kit.reader).small
+        worded, pictured = capable or words.bear_on(self.options, self.sense), self.footage.video.has_picture
+        if self.sense == "said" and not worded and not (self.options and pictured):
             return reading.nothing(words, self.footage.window)
         if look.scan:
             return scanning.scan(kit, self.footage, look.question, look.item_schema, words.quotes, look.strategy)
-        if worded and not unrelated and (kit.small or kit.blind(look.strategy) or not self.footage.video.has_picture):
+        if worded and (kit.small or kit.blind(look.strategy) or not pictured):
             return reading.answer(words, self.options, look.near)
         answer = self._looked(_next_to(self.footage, look) if look.near else self.footage)
         if answer.status == "unanswered" and _NEEDS_SPEECH.search(answer.answer or ""):
             return replace(self, sense="said").answer()
+        if self.sense == "said" and not worded:
+            answer.confidence = min(answer.confidence or 0, GUESS)
         return answer
 
     def _looked(self, footage: Footage) -> Answer:
         kit, look, options = self.kit, self.look, self.options
         phrases, count = [look.question, *options], NEAR_FRAMES if look.near else FRAMES
+        described, frames, notes = None, [], []
         if kit.blind(look.strategy):
             described = describing.describe(kit.eye(look.strategy), footage, phrases, count)
-            kit, frames, notes, times = kit.using(kit.reader), [], [described.text], described.frames
-        else:
-            scene = kit.small and options and self.words.general and any(piece.whole for piece in footage.pieces)
-            if scene and (answer := _recognised(kit, footage, options)):
-                return answer
-            frames, notes = self._frames(footage, phrases, count), []
-            times = [frame.time for frame in frames]
+            kit, notes = kit.using(kit.reader), [described.text]
+        scene = kit.small and options and self.words.general and any(piece.whole for piece in footage.pieces)
+        if scene and (answer := _recognised(kit, footage, options, described)):
+            return answer
+        if not described:
+            frames = self._frames(footage, phrases, count)
+        times = described.frames if described else [frame.time for frame in frames]
         # A small model is misled by words that have nothing to do with the question.
         quotes = [] if kit.small and self.words.best < STRONG else self.words.shown(room(kit), options, look.near)
         asking = Asking(kit, look.question, frames, [*notes, *as_notes(kit, quotes)], names_objects=True)
@@ -128,24 +133,25 @@ class Leaf:
         kit, words = self.kit, self.words
         small_print = not kit.small and (self.sense == "written" or any(q.source == "screen" for q in words.quotes))
         side = FULL_SIDE if small_print else kit.model.frame_side
-        if self.sense == "seen" or words.best < RELATED:
+        if not words.bear_on(self.options, self.sense) or words.general:
             return footage.core(phrases, min(count, WORDED_FRAMES) if small_print else count, side)
         best = (words.quotes[number] for number in np.argsort(-words.relevance)[:WORDED_FRAMES])
         return footage.at(sorted({quote.span.middle for quote in best}), side)
 
 
-def _recognised(kit: Kit, footage: Footage, options: list[str]) -> Answer | None:
+def _recognised(kit: Kit, footage: Footage, options: list[str], described: Described | None) -> Answer | None:
     """Options for what a whole shot shows describe themselves, so they are judged as things to find are."""
-    frames = footage.core(options, NEAR_FRAMES, kit.model.frame_side)
-    views = [[], *([frame] for frame in frames)]
+    frames = [] if described else footage.core(options, NEAR_FRAMES, kit.model.frame_side)
+    views: list[tuple[list[Frame], str | None]] = [([], None), *(([frame], None) for frame in frames)]
+    views = [([], ""), ([], described.text)] if described else views
     if not current_ledger().affords(len(views) * len(options)):
         return None
-    replies = kit.model.ask([captioning(kit, option, view) for option in options for view in views])
+    replies = kit.model.ask([captioning(kit, option, *view) for option in options for view in views])
     scores = np.reshape([reply.log_probability for reply in replies], (len(options), len(views)))
-    # The view with no frame says how likely the words are by themselves.
+    # The empty view says how likely the words are by themselves.
     gain = scores[:, 1:].mean(axis=1) - scores[:, 0]
     odds = SHOT_INDEX * pooled(footage.matches(options)) + SHOT_CAPTION * gain
-    answer = chosen(options, softmax(odds), [frame.time for frame in frames])
+    answer = chosen(options, softmax(odds), described.frames if described else [frame.time for frame in frames])
     answer.evidence = footage.around(answer.frames)
     return answer
 

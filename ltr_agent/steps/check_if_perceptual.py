@@ -4,9 +4,12 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, tool
 
-from ltr_agent.notation import FIRST_WORD, opens_a_split
+from ltr_agent.exemplars.keeping import names_a_moment
+from ltr_agent.notation import FIRST_WORD, RULES, opener_of, opens_a_split
+from ltr_agent.plan import UNIFORM
 from ltr_agent.steps.kit import Kit
 from ltr_agent.steps.planning import Planning, Shown
+from ltr_agent.steps.words import gather
 
 # It is asked with the prompts of split_question.
 PROMPTS: dict[str, str] = {}
@@ -19,6 +22,20 @@ def create(kit: Kit) -> BaseTool:
         planning = Planning(kit, Shown(**arguments))
         first_word = planning.request(max_tokens=4, stop=FIRST_WORD)
         reply = planning.known or kit.planner.ask_one(first_word).text
-        return not opens_a_split(reply)
+        return not opens_a_split(reply) or (not planning.known and _is_told(kit, planning.shown, opener_of(reply)))
 
     return check_if_perceptual
+
+
+def _is_told(kit: Kit, shown: Shown, opener: str) -> bool:
+    """Whether the speech answers outright what would have to be worked out from the picture.
+
+    "Why did the bridge fall?" needs three looks in a silent film, and one in a lecture on it.
+    """
+    if not shown.video or shown.strategy in UNIFORM or opener == "scan" or names_a_moment(shown.question):
+        return False
+    footage = kit.footage(shown.video, shown.start, shown.end, shown.subtitles)
+    sense = kit.sense(footage, shown.question)
+    if sense == "seen" or (sense in ("said", "written") and opener in RULES):
+        return False
+    return gather(kit, footage, shown.question, "either").bear_on(shown.options or [], "either")

@@ -4,6 +4,7 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, StructuredTool
 
+from ltr_agent.evidence import VISUAL
 from ltr_agent.languages import ENGLISH, is_english, language_of, name_of
 from ltr_agent.plan import Plan
 from ltr_agent.steps.asking import unanswered
@@ -63,7 +64,7 @@ class Interpreter:
     def _language_of_options(self, question: str, options: list[str]) -> str:
         """Under an English question. Options that may quote the video's own words stay as they are."""
         joined = ", ".join(options)
-        if joined.isascii() or self._kit.exemplars.sense(question) != "seen":
+        if joined.isascii() or self._kit.exemplars.sense(question) not in VISUAL:
             return ENGLISH
         return language_of(joined) if 2 * sum(map(is_english, options)) < len(options) else ENGLISH
 

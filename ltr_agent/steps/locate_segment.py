@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.tools import BaseTool, tool
 from pydantic import Field
 
-from ltr_agent.evidence import Sense
+from ltr_agent.evidence import VISUAL, Sense
 from ltr_agent.models.ledger import BudgetSpent, current_ledger
 from ltr_agent.occurrences import accepted, likelihood, runs, span_of
 from ltr_agent.progress import report
@@ -17,7 +17,7 @@ from ltr_agent.steps.asking import unanswered
 from ltr_agent.steps.judging import Judge, Numbers, Probes, Unusable
 from ltr_agent.steps.kit import Kit, Stretch
 from ltr_agent.steps.scoring import Scores
-from ltr_agent.steps.words import MATCH, RELATED, STRONG, gather
+from ltr_agent.steps.words import CLEAR, MATCH, RELATED, STRONG, gather
 from ltr_agent.tree import Answer
 from ltr_agent.video.footage import Footage
 from ltr_agent.video.pieces import Piece
@@ -30,7 +30,7 @@ STIR_LIFT = 3.0
 # Without a match, a small model is shown this many stirring pieces, and a larger one sheets of any pieces.
 STIRS_SWEPT, SHEET_TILES = 24, 16
 REFINED_SPANS = 2
-WEAK_SIGHT = 0.5
+WEAK_SIGHT = 0.6
 
 
 class Sought(Stretch):
@@ -54,19 +54,21 @@ def _located(kit: Kit, sought: Sought) -> Answer:
     eye = kit.eye(sought.strategy)
     footage = eye.footage(sought.video, sought.start, sought.end, sought.subtitles)
     sense = (footage.video.has_picture and sought.sense) or kit.sense(footage, sought.query)
+    sense = "seen" if sense == "either" and sought.strict else sense
 
     def in_words(sense: Sense, floor: float) -> Answer:
         return reading.find(gather(kit, footage, sought.query, sense, sought.original), footage.window, floor)
 
     if sense != "seen":
-        found = in_words(sense, RELATED if sought.presumed and sense != "told" else MATCH)
+        sure = sense in ("said", "written")
+        found = in_words(sense, CLEAR if sense == "either" else RELATED if sure and sought.presumed else MATCH)
         if found.status == "done" or sense == "said":
             return found
     seen = _in_frames(eye, footage, sought)
     weak = seen.status == "done" and (seen.confidence or 0) < WEAK_SIGHT
-    if sense == "seen" and not sought.strict and (weak or seen.status == "not_found"):
+    if sense in VISUAL and not sought.strict and (weak or seen.status == "not_found"):
         # A weak sight is weighed against subtitles, but is no reason to transcribe.
-        said = in_words("seen" if weak else "said", STRONG)
+        said = in_words(sense, STRONG) if weak else in_words("said", MATCH if sense == "either" else CLEAR)
         if said.status == "done":
             return said
     return seen

@@ -89,6 +89,7 @@ class Shown(Asked):
     video: str | None = Field(None, description="The video's path. A planner that sees is shown frames of it.")
     start: float | None = Field(None, description="The first second to consider.")
     end: float | None = Field(None, description="The last second to consider.")
+    subtitles: str | None = Field(None, description="A subtitle file to use in place of the video's own speech.")
     strategy: Strategy = Field("tree", description='"paper" plans self-contained questions with no scopes.')
     exemplars: list[Exemplar] | None = Field(None, description="Nearest first. Left out, they are retrieved.")
 

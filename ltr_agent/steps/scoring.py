@@ -19,6 +19,7 @@ from ltr_agent.video.pieces import Piece
 PROMPTS = {
     "locate_segment.caption": "What is happening? Answer in one short sentence.",
     "locate_segment.caption_opening": "The video shows",
+    "answer_leaf.described": "Notes on a video:\n{{ described or '(none)' }}\nWhat is happening?",
 }
 # All for the default models. Among short shots: a logistic fit on 60 spliced clips, whose bias is raised until
 # about one absent activity in six is found.
@@ -94,7 +95,8 @@ class Scores(Probes):
         return list(shots.values())
 
 
-def captioning(kit: Kit, phrase: str, frames: Sequence[Frame]) -> Request:
-    """Scores how readily the model would describe the frames with `phrase`."""
+def captioning(kit: Kit, phrase: str, frames: Sequence[Frame], described: str | None = None) -> Request:
+    """Scores how readily the model would describe the frames, or what is `described`, with `phrase`."""
     scored = kit.prompt("locate_segment.caption_opening"), phrase.strip(" .?") or phrase
-    return kit.request(kit.prompt("locate_segment.caption"), frames, scored=scored)
+    text = kit.prompt("answer_leaf.described", described=described) if described is not None else None
+    return kit.request(text or kit.prompt("locate_segment.caption"), frames, scored=scored)

@@ -5,7 +5,7 @@ import numpy as np
 from ltr_agent.evidence import Quote
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.models.request import Request
-from ltr_agent.passages import stretches
+from ltr_agent.passages import gist, stretches
 from ltr_agent.progress import report
 from ltr_agent.spans import Span
 from ltr_agent.steps.kit import YES_NO, Kit, log_odds
@@ -15,7 +15,7 @@ from ltr_agent.tree import Answer
 
 PROMPTS = {
     "answer_leaf.sifting": "Say whether the sentence is one of the things to find. Answer yes or no.",
-    "answer_leaf.sentence": "Find: {{ question }}\nSentence: {{ sentence }}",
+    "answer_leaf.sentence": "Find: the {{ things }}\nSentence: {{ sentence }}",
 }
 _SIFTED = [
     ("List the complaints.", "The rooms were painted last spring.", "no"),
@@ -74,7 +74,7 @@ def _picked(kit: Kit, words: Words, reserve: int) -> list[list[Quote]]:
     runs = stretches(quotes, 1 if len(quotes) <= most else sum(len(quote.text) for quote in quotes) // most + 1)
 
     def turn(question: str, sentence: str) -> str:
-        return kit.prompt("answer_leaf.sentence", question=question, sentence=sentence[:STRETCH])
+        return kit.prompt("answer_leaf.sentence", things=gist(question), sentence=sentence[:STRETCH])
 
     system, examples = kit.prompt("answer_leaf.sifting"), [(turn(*asked), reply) for *asked, reply in _SIFTED]
     odds: list[float] = []

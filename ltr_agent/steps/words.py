@@ -32,7 +32,7 @@ PROMPTS = {
 # Relevance is the cosine of the embeddings, raised by up to this much for holding all of the question's words.
 WORDS_WEIGHT = 0.3
 # On a narration, sentences that a query paraphrased had 0.26 and up, and 10 of 12 things never said had under 0.33.
-RELATED, MATCH, STRONG = 0.2, 0.3, 0.5
+RELATED, MATCH, CLEAR, STRONG = 0.2, 0.3, 0.38, 0.5
 # The characters that a model is shown. One in this process reads about a thousand a second.
 SMALL_EXCERPT, EXCERPT = 700, 6000
 # "After X" means the words next to X: relevance falls by this much over these seconds.
@@ -68,11 +68,17 @@ class Words:
     def best(self) -> float:
         return float(self.relevance.max(initial=0))
 
-    def unrelated(self, options: Sequence[str]) -> bool:
-        """Whether there is too much to read, and nothing in it bears on the question or its options."""
-        if self.general or sum(len(quote.text) for quote in self.quotes) <= SMALL_EXCERPT:
+    def bear_on(self, options: Sequence[str], sense: Sense) -> bool:
+        """Whether the answer is to be had from the words. The less sure the sense, the better they must match."""
+        if sense == "seen" or not self.quotes:
             return False
-        return self.best < RELATED and all(self.matching(option).max() < STRONG for option in options)
+        if sense == "either":
+            return self.best >= CLEAR or (self.best >= RELATED and self._hold(options))
+        brief = sum(len(quote.text) for quote in self.quotes) <= SMALL_EXCERPT
+        return self.general or self.best >= RELATED or (brief and sense != "told") or self._hold(options)
+
+    def _hold(self, options: Sequence[str]) -> bool:
+        return any(self.matching(option).max() >= STRONG for option in options)
 
     def matching(self, text: str, original: str | None = None) -> NDArray[np.float64]:
         texts = [str(quote) for quote in self.quotes]
@@ -98,19 +104,30 @@ class Words:
 
 
 def gather(kit: Kit, footage: Footage, question: str, sense: Sense, original: str | None = None) -> Words:
-    """Only a question that is not about the picture pays for transcribing, or for reading the screen."""
+    """Only a question that may not be about the picture pays for transcribing, or for reading the screen."""
     video, window = footage.video, footage.window
-    quotes = []
-    if sense in ("said", "told") or kit.speech.subtitled(video, footage.subtitles):
-        heard = sentences(kit.speech.heard(video, window.start, window.end, footage.subtitles))
-        quotes = [quote for quote in heard if _inside(quote, footage)] or heard
-    words = Words(kit, quotes, question, original)
-    unheard = sense == "told" and words.best < MATCH and not (words.general and quotes)
-    if (sense == "written" or unheard) and video.has_picture and kit.screen.available:
-        written = kit.screen.read(footage)
-        quotes = written if sense == "written" and written else [*quotes, *written]
-        return Words(kit, sorted(quotes, key=lambda quote: quote.start), question, original)
-    return words
+
+    def heard() -> list[Quote]:
+        quotes = sentences(kit.speech.heard(video, window.start, window.end, footage.subtitles))
+        return [quote for quote in quotes if _inside(quote, footage)] or quotes
+
+    def written() -> list[Quote]:
+        # A fact is looked for on slides, but not in every shot of a film.
+        wanted = video.has_picture and kit.screen.available and (sense == "written" or _mostly_still(footage))
+        return kit.screen.read(footage) if wanted else []
+
+    if sense == "seen" and not kit.speech.subtitled(video, footage.subtitles):
+        return Words(kit, [], question, original)
+    first, second = (written, heard) if sense == "written" else (heard, written)
+    words = Words(kit, first(), question, original)
+    if sense not in ("written", "told") or (words.quotes if words.general else words.best >= CLEAR):
+        return words
+    more = [] if words.general and sense == "written" else second()
+    return Words(kit, sorted([*words.quotes, *more], key=lambda q: q.start), question, original) if more else words
+
+
+def _mostly_still(footage: Footage) -> bool:
+    return 2 * sum(piece.end - piece.start for piece in footage.pieces if piece.still) > footage.window.length
 
 
 def _inside(quote: Quote, footage: Footage) -> bool:

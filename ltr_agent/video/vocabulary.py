@@ -9,12 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ltr_agent.array_cache import cached_arrays
 from ltr_agent.errors import InputError
 from ltr_agent.folders import cache_folder
 from ltr_agent.progress import report
 from ltr_agent.text_files import lines_of
 from ltr_agent.video.clip import FrameEncoder, Vectors
-from ltr_agent.video.vector_cache import cached_vectors
 
 BUILT_IN = Path(__file__).with_name("vocabulary.txt")
 # How a term of each kind is put to the encoder.
@@ -55,7 +55,8 @@ class Vocabulary:
                 texts = [KINDS[kind].format(term) for term in self.terms[kind]]
                 name = hashlib.sha256(json.dumps([encoder.name, texts]).encode()).hexdigest()[:32]
                 path = cache_folder() / "vocabulary" / f"{name}.npz"
-                self._vectors[kind, encoder.name] = cached_vectors(path, name, lambda: _encoded(encoder, texts, kind))
+                kept = cached_arrays(path, name, lambda: {"vectors": _encoded(encoder, texts, kind)})
+                self._vectors[kind, encoder.name] = kept["vectors"]
             return self._vectors[kind, encoder.name]
 
 
