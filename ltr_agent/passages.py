@@ -58,6 +58,11 @@ def topic(text: str) -> set[str]:
     return content(text) - _TELLING - _VAGUE
 
 
+def asks_for_speech(text: str) -> bool:
+    """Whether it says so in as many words."""
+    return bool(content(text) & _TELLING - {"about"})
+
+
 def subject(text: str) -> str:
     """From "she mentions the budget" to "the budget"."""
     kept = [word for word in text.split() if not content(word) & _TELLING]

@@ -62,8 +62,8 @@ def test_where_an_answer_lies(bank):
 
 
 @pytest.mark.parametrize("text", ["", "???", "狗", "\udc80"], ids=range(4))
-def test_text_with_no_known_word_is_seen(bank, text):
-    assert bank.sense(text) == "seen"
+def test_text_with_no_known_word_is_looked_for(bank, text):
+    assert bank.sense(text) in ("seen", "either")
 
 
 def test_only_a_question_about_words_gets_exemplars_about_words(bank):

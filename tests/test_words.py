@@ -192,6 +192,8 @@ def caption(prompt):
 
 def reads(prompt):
     seen = re.search(r"A (\w+) wall", prompt.text)
+    if not seen:  # A parent, which goes by its child.
+        seen = re.search(r"\(.*\) (\w+)", prompt.text)
     letter = seen and re.search(rf"([A-Z])\. {seen[1]}", prompt.text)
     return "yes" if "yes or no" in prompt.text else f"{(letter or seen)[1]}\nConfidence: high"
 

@@ -58,14 +58,15 @@ class Steps(dict[Step, BaseTool]):
 
     def sign(self, tree: Tree) -> None:
         """Enter in the tree what its steps would run with now, so that work done otherwise falls due."""
-        kit, subtitles = self.kit, Path(tree.subtitles) if tree.subtitles else None
-        video = open_video(tree.video, kit.settings.decoder)
+        kit, heard = self.kit, None
+        if (path := Path(tree.video)).exists():
+            video, subtitles = open_video(path, kit.settings.decoder), Path(tree.subtitles) if tree.subtitles else None
+            # The fingerprint names only the pictures. The size tells the same ones with another sound apart.
+            heard = kit.speech.version(video, subtitles), path.stat().st_size
         # Only the weights' own files say whether the planner reads in the model's place, and they may not be here yet.
         readers = [kit.planner.name * kit.model.scores, kit.describer.name, kit.speech.transcriber.name]
         described = [str(kit.settings.vocabulary), _prompts(kit, ("describing",))]
-        # The fingerprint names only the pictures. The size tells the same ones with another sound apart.
-        heard = [kit.speech.version(video, subtitles), video.path.stat().st_size]
-        tree.signatures, tree.reading = self.signatures, _digest([*readers, *described, *heard])
+        tree.signatures, tree.reading = self.signatures, _digest([*readers, *described, heard])
 
 
 def create_steps(

@@ -12,9 +12,10 @@ from pydantic import Field
 from ltr_agent.evidence import VISUAL, Sense
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.notation import WHAT_HAPPENS
+from ltr_agent.passages import asks_for_speech
 from ltr_agent.plan import UNIFORM
 from ltr_agent.spans import Span
-from ltr_agent.steps import describing, key_objects, reading, scanning, word_scanning
+from ltr_agent.steps import describing, key_objects, reading, scanning, sifting, word_scanning
 from ltr_agent.steps.asking import Asking, chosen, softmax
 from ltr_agent.steps.describing import Described
 from ltr_agent.steps.kit import PAPER_FRAMES, PAPER_SIDE, Kit, Viewed
@@ -28,7 +29,7 @@ from ltr_agent.video.matching import pooled
 
 PROMPTS = (
     scanning.PROMPTS
-    | word_scanning.PROMPTS
+    | sifting.PROMPTS
     | {"answer_leaf.speech": "If only what is said in the video could answer this, reply only: need: speech"}
 )
 _NEEDS_SPEECH = re.compile(r"^\W*need:\W*speech", re.IGNORECASE | re.MULTILINE)
@@ -56,7 +57,10 @@ def create(kit: Kit) -> BaseTool:
         footage = kit.eye(look.strategy).footage(look.video, look.start, look.end, look.subtitles)
         if look.strategy in UNIFORM:
             return _uniformly(kit, footage, look).model_dump()
-        return Leaf(kit, footage, look, kit.sense(footage, look.question)).answer().model_dump()
+        sense = kit.sense(footage, look.question)
+        if sense == "said" and footage.video.has_picture and not asks_for_speech(look.question):
+            sense = "told"  # Slides, too, can say what a lecture is about.
+        return Leaf(kit, footage, look, sense).answer().model_dump()
 
     return answer_leaf
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from ltr_agent.errors import InputError
+from ltr_agent.evidence import VISUAL
 from ltr_agent.exemplars import Exemplar
 from ltr_agent.exemplars.files import key_of
 from ltr_agent.models.request import Request
@@ -138,7 +139,7 @@ class Planning:
     def _system(self) -> str:
         """A planner in this process has read its opening once and for all, and goes by the exemplars anyway."""
         system = self.kit.prompt("split_question.system")
-        if self.kit.planner.scores or self.kit.exemplars.sense(self.shown.question) == "seen":
+        if self.kit.planner.scores or self.kit.exemplars.sense(self.shown.question) in VISUAL:
             return system
         return f"{system}\n{self.kit.prompt('planning.words')}"
 

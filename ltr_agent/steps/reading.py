@@ -9,7 +9,7 @@ import numpy as np
 from ltr_agent.evidence import Quote
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.spans import Span, merge
-from ltr_agent.steps.asking import Asking
+from ltr_agent.steps.asking import Asking, chosen, softmax
 from ltr_agent.steps.kit import Kit
 from ltr_agent.steps.words import EXCERPT, MATCH, RELATED, SMALL_EXCERPT, STRONG, Near, Words, as_notes
 from ltr_agent.tree import Answer
@@ -21,7 +21,8 @@ These lines are said or shown in a video.
 Line {{ loop.index }}: {{ line }}
 {% endfor %}
 In which lines is this found: {{ query }}
-Reply with their numbers alone. If it is in none, reply: none"""
+Reply with their numbers alone. If it is in none, reply: none""",
+    "answer_leaf.opening": "Answer:",
 }
 # A sentence that falls this far short of the best one is about something else.
 FALL = 0.08
@@ -31,6 +32,7 @@ LINES = 24
 # Sentences this close make one mention.
 SAME_MENTION = 3.0
 QUOTED = 2
+WRITTEN_WEIGHT = 0.5  # Of 25 questions on a narration, the letter got 17 to 20, the probes 21, and this mix 22.
 
 
 def find(words: Words, window: Span, floor: float) -> Answer:
@@ -89,7 +91,18 @@ def answer(words: Words, options: Sequence[str], near: Near) -> Answer:
     kit = words.kit.using(words.kit.reader)
     shown = words.shown(room(kit), options, near)
     asking = Asking(kit, words.question, [], as_notes(kit, shown))
-    return resting_on(asking.choice(options) if options else asking.words("one short sentence"), words, shown)
+    return resting_on(_picked(asking, options) if options else asking.words("one short sentence"), words, shown)
+
+
+def _picked(asking: Asking, options: Sequence[str]) -> Answer:
+    """A small model's letter goes by an option's place. How readily it would write the option does not."""
+    kit = asking.kit
+    if not kit.small or not current_ledger().affords(2 * len(options)) or (odds := asking.probe(options)) is None:
+        return asking.letter(options)
+    opening = kit.prompt("answer_leaf.opening")
+    requests = [asking.request("asking.open", {"length": "a few words"}, scored=(opening, each)) for each in options]
+    written = np.array([reply.log_probability for reply in kit.model.ask(requests)])
+    return chosen(options, softmax(odds + WRITTEN_WEIGHT * written), [])
 
 
 def room(kit: Kit) -> int:
