@@ -6,6 +6,7 @@ from langchain_core.tools import BaseTool, tool
 
 from ltr_agent.exemplars.keeping import names_a_moment
 from ltr_agent.notation import FIRST_WORD, RULES, opener_of, opens_a_split
+from ltr_agent.passages import asks_for_speech
 from ltr_agent.plan import UNIFORM
 from ltr_agent.steps.kit import Kit
 from ltr_agent.steps.planning import Planning, Shown
@@ -32,10 +33,12 @@ def _is_told(kit: Kit, shown: Shown, opener: str) -> bool:
 
     "Why did the bridge fall?" needs three looks in a silent film, and one in a lecture on it.
     """
-    if not shown.video or shown.strategy in UNIFORM or opener == "scan" or names_a_moment(shown.question):
+    if not shown.video or shown.strategy in UNIFORM or opener == "scan":
         return False
     footage = kit.footage(shown.video, shown.start, shown.end, shown.subtitles)
+    if not footage.video.has_picture and opener not in RULES and not asks_for_speech(shown.question):
+        return True
     sense = kit.sense(footage, shown.question)
-    if sense == "seen" or (sense in ("said", "written") and opener in RULES):
+    if sense == "seen" or names_a_moment(shown.question) or (sense in ("said", "written") and opener in RULES):
         return False
     return gather(kit, footage, shown.question, "either").bear_on(shown.options or [], "either")

@@ -17,7 +17,7 @@ from ltr_agent.steps.asking import unanswered
 from ltr_agent.steps.judging import Judge, Numbers, Probes, Unusable
 from ltr_agent.steps.kit import Kit, Stretch
 from ltr_agent.steps.scoring import Scores
-from ltr_agent.steps.words import CLEAR, MATCH, RELATED, STRONG, gather
+from ltr_agent.steps.words import CLEAR, MATCH, STRONG, gather
 from ltr_agent.tree import Answer
 from ltr_agent.video.footage import Footage
 from ltr_agent.video.pieces import Piece
@@ -60,8 +60,7 @@ def _located(kit: Kit, sought: Sought) -> Answer:
         return reading.find(gather(kit, footage, sought.query, sense, sought.original), footage.window, floor)
 
     if sense != "seen":
-        sure = sense in ("said", "written")
-        found = in_words(sense, CLEAR if sense == "either" else RELATED if sure and sought.presumed else MATCH)
+        found = in_words(sense, CLEAR if sense == "either" else MATCH)
         if found.status == "done" or sense == "said":
             return found
     seen = _in_frames(eye, footage, sought)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ltr_agent.evidence import Quote
 from ltr_agent.models.ledger import current_ledger
+from ltr_agent.passages import coverage, topic
 from ltr_agent.spans import Span, merge
 from ltr_agent.steps.asking import Asking, chosen, softmax
 from ltr_agent.steps.kit import Kit
@@ -42,7 +43,9 @@ def find(words: Words, window: Span, floor: float) -> Answer:
     if numbers is None:
         # Among more sentences, chance alone comes closer.
         floor += CHANCE * max(0, math.log2(len(scores) / FEW_SENTENCES + 1e-9))
-        numbers = np.flatnonzero(scores >= max(floor, min(words.best, CERTAIN) - FALL)).tolist()
+        worded = coverage(topic(words.question), list(map(str, words.quotes))) > 0.999
+        near_best = scores >= min(words.best, CERTAIN) - FALL
+        numbers = np.flatnonzero((scores >= floor) & (near_best | worded)).tolist()
     else:
         scores = np.maximum(scores, STRONG)
     if not numbers:

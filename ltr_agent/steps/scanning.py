@@ -144,7 +144,7 @@ def findings(kit: Kit, question: str, schema: Item | None, views: Sequence[View]
         return [_fitting([_field_by_field(kit, question, schema, view)], schema) for view in views]
     shown = schema and json.dumps(_without_times(schema))
     text = kit.prompt("answer_leaf.scan", question=question, schema=shown, small=kit.small)
-    limits: Item = {"max_tokens": 400} if schema else {"max_tokens": 32, "stop": SENTENCE}
+    limits: Item = {"max_tokens": 400} if schema else {"max_tokens": 32 if views[0].frames else 64, "stop": SENTENCE}
     replies = [reply.text for reply in kit.model.ask([_request(kit, view, text, **limits) for view in views])]
     if schema:
         return [_fitting(_parsed(reply), schema) for reply in replies]

@@ -34,7 +34,7 @@ SHORTEST = 16  # Characters.
 MOST_CALLS, BATCH = 1000, 16
 # The best are asked about again in other words. On a meeting, the two together put its five action items first.
 AGAIN, FEWEST_AGAIN = 0.12, 16
-# The model leans to yes, so a sentence must pass the usual log odds: by this much, and by this share of the best's lead.
+# The model leans to yes, so a sentence must pass the usual log odds: by this much, and this share of the best's lead.
 LEAST_LEAD, SHARE_OF_BEST = 0.8, 0.4
 
 
