@@ -75,7 +75,7 @@ def remember(caller: Caller) -> None:
     caller.ask = recalled
 
 
-def cost(reasoner: Reasoner, files: list[Path]) -> None:
+def cost(reasoner: Reasoner, files: list[Path], out: Path | None) -> None:
     plain = in_fresh_process(plain_seconds, Path(next(read_rows(files[0])).video))
     answered = itertools.count(1)
 
@@ -86,13 +86,13 @@ def cost(reasoner: Reasoner, files: list[Path]) -> None:
     for file in files:
         began = time.perf_counter()
         with listening(tell_memory):
-            summary = evaluate(reasoner, file).summary
+            summary = evaluate(reasoner, file, out=out if file == files[0] else None).summary
         seconds = (time.perf_counter() - began) / summary["count"]
         print(Ratio("A question, indexing included", seconds, plain, "s", "at most 0.5"))
         print(f"Accuracy {summary['accuracy']:.2f}, peak memory {peak_megabytes():.0f} MB", flush=True)
 
 
-def parts(reasoner: Reasoner, questions: Path, queries: Path) -> None:
+def parts(reasoner: Reasoner, questions: Path, queries: Path, only: list[str] | None) -> None:
     remember(reasoner.model)
     remember(reasoner.planner)
     for label, removed, strategies in (
@@ -102,6 +102,8 @@ def parts(reasoner: Reasoner, questions: Path, queries: Path) -> None:
         ("no exemplars", functools.partial(mock.patch.object, planning, "RETRIEVED", 0), ["tree"]),
         ("no index", without_index, ["tree"]),
     ):
+        if only and label.removeprefix("no ") not in ("everything", *only):
+            continue
         with removed():
             for summary in (evaluate(reasoner, questions, strategies).summary, evaluate(reasoner, queries).summary):
                 print(label, json.dumps({name: summary[name] for name in ("setups", "differences")}), flush=True)
@@ -111,12 +113,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("questions", type=Path, nargs="+", help="answered in turn, in one process")
     parser.add_argument("--parts", type=Path, metavar="QUERIES", help="a locate file on the same videos")
+    parser.add_argument("--without", action="append", metavar="PART", help="with --parts, try only these")
+    parser.add_argument("--out", type=Path, help="a new file for the first file's results")
     arguments = parser.parse_args()
     with TemporaryDirectory() as work, warm_reasoner(Path(work)) as reasoner:
         if arguments.parts:
-            parts(reasoner, arguments.questions[0], arguments.parts)
+            parts(reasoner, arguments.questions[0], arguments.parts, arguments.without)
         else:
-            cost(reasoner, arguments.questions)
+            cost(reasoner, arguments.questions, arguments.out)
 
 
 if __name__ == "__main__":
