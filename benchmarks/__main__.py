@@ -17,6 +17,7 @@ MEASURES = {
     "decoding": "decoding.measure",
     "indexing": "indexing.measure",
     "length": "questions.by_length",
+    "commands": "commands.measure",
     "interfaces": "interfaces.measure",
     "store": "store.measure",
     "viewer": "viewer.measure",
