@@ -130,6 +130,7 @@ def _reword(tree: Tree, node: Node, question: str) -> None:
     for child in tree.children(node):
         if child.direct:
             _reword(tree, child, question)
+    node.sense = node.sense if question == node.question else None
     node.question = question
 
 

@@ -21,10 +21,11 @@ _TELLING = content(
     "say says said mention talk speak spoken speaker speech discuss tell told narrator narration narrate presenter "
     "hear heard according about explain describe refer"
 )
-_VAGUE = content(
-    "voice state bring brought come topic subject main point word video recording clip audio lecture screen show shown "
-    "see seen visible picture footage display appear text read written write activity going here moment part while as "
-    "just right summarise summarize summary list every all learn cover play thing can"
+_SHOWING = content("screen show shown see seen visible picture footage display appear activity look watch")
+_VAGUE = _SHOWING | content(
+    "voice state bring brought come topic subject main point word video recording clip audio lecture text read "
+    "written write going here moment part bit while as just right summarise summarize summary list every all learn "
+    "find cover play thing can get"
 )
 
 
@@ -61,6 +62,11 @@ def topic(text: str) -> set[str]:
 def asks_for_speech(text: str) -> bool:
     """Whether it says so in as many words."""
     return bool(content(text) & _TELLING - {"about"})
+
+
+def asks_for_picture(text: str) -> bool:
+    """Whether it says so in as many words."""
+    return bool(content(text) & _SHOWING)
 
 
 def subject(text: str) -> str:

@@ -13,10 +13,12 @@ from pydantic import BaseModel
 from ltr_agent.errors import InputError
 from ltr_agent.evidence import KeyObject, Quote
 from ltr_agent.plan import PRESUMING, SHORTEST, Part, Rule, Strategy
-from ltr_agent.spans import Span
+from ltr_agent.spans import Span, merge
 from ltr_agent.usage import Call, Usage
 
 ROOT = "0"
+# Speech runs on across cuts, so for a look at what is said, sightings this many seconds apart make one scene.
+SCENE_GAP = 20.0
 Step = Literal[
     "retrieve_exemplars", "check_if_perceptual", "split_question", "locate_segment", "answer_leaf", "aggregate_answers"
 ]  # fmt: skip
@@ -173,7 +175,9 @@ def _due(tree: Tree, node: Node, window: Span | Answer) -> list[Task]:
 
 def _stale(tree: Tree, node: Node, step: Step, arguments: dict[str, Any], **more: Any) -> list[Task]:
     # The fingerprint stands for the video, so that moving the file changes nothing.
-    inputs = [tree.signatures.get(step), arguments | {"video": tree.fingerprint}]
+    # `strict` follows from the plan, which has its own stamp.
+    given = {name: value for name, value in arguments.items() if name != "strict"}
+    inputs = [tree.signatures.get(step), given | {"video": tree.fingerprint}]
     stamp = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()[:16]
     if node.stamps.get(step) == stamp and (step in PLANNING or node.reading in (None, tree.reading)):
         return []
@@ -214,7 +218,7 @@ def _answering(tree: Tree, node: Node, window: Span) -> dict[str, Any]:
         presumed = node.presumed or rule in PRESUMING
         how = {
             "sense": node.sense,
-            "strict": bool(rule) and not presumed,
+            "strict": rule not in (None, "when") and not node.presumed,
             "strategy": tree.strategy == "text" and "text",
         }
         unusual = {name: value for name, value in how.items() if value}
@@ -237,10 +241,15 @@ def _finding(node: Node) -> dict[str, Any]:
     return node.model_dump(include=set(Finding.model_fields) - unused)
 
 
+def _scenes(located: dict[int, list[Span]]) -> dict[int, list[Span]]:
+    return {number: merge(spans, SCENE_GAP) for number, spans in located.items()}
+
+
 def _window(tree: Tree, node: Node, parent: Span, siblings: dict[int, Node]) -> Span | Answer:
     """The seconds of a node's scope, or the answer that says why there are none."""
     located = {number: sibling.evidence for number, sibling in siblings.items() if sibling.status == "done"}
-    window = node.scope.resolve(parent, tree.window, located)
+    across_cuts = node.kind == "look" and node.sense and all(a.occurrence is None for a in node.scope.anchors)
+    window = node.scope.resolve(parent, tree.window, _scenes(located) if across_cuts else located)
     if window is None:
         anchor = next(a for a in node.scope.anchors if not a.pick(located.get(a.sibling, ())))
         sibling = siblings[anchor.sibling]

@@ -113,6 +113,31 @@ def test_a_thing_that_is_only_spoken_of_is_located_but_not_counted(subtitled):
     assert reasoner.ask(subtitled, "How many times is purple shown?").answer == "0"
 
 
+def test_a_mention_is_no_sighting(subtitled):
+    reasoner = world.reasoner(hear, plan)
+    assert reasoner.locate(subtitled, "a person") == []
+    assert reasoner.ask(subtitled, "Which is shown first?", ["purple", "white"]).answer == "white"
+
+
+def test_faulty_subtitles_stop_only_what_needs_them(video):
+    video.with_suffix(".srt").write_bytes("1\n00:00:01,000 --> 00:00:02,000\nCafé\n".encode("cp1252"))
+    reasoner = world.reasoner(hear, plan)
+    assert reasoner.ask(video, "What comes after purple?").status == "not_found"
+    with pytest.raises(InputError, match="UTF-8"):
+        reasoner.ask(video, "What does she say about the budget?")
+
+
+def test_evidence_stays_within_the_window(subtitled):
+    run = world.reasoner(hear, plan).ask(subtitled, "What does she say about the budget?", start=6, end=8)
+    assert [(span.start, span.end) for span in run.evidence] == [(6, 8)]
+
+
+@pytest.mark.parametrize("question", ["What colour is the car?", "How many times is green shown?"])
+def test_a_sound_file_answers_nothing_about_the_picture(sound, question):
+    run = world.reasoner(hear, plan, transcriber=Ear()).ask(sound, question)
+    assert (run.status, "no picture" in run.answer) == ("unanswered", True)
+
+
 def test_a_silent_video_gives_no_made_up_speech(video):
     run = world.reasoner(hear, plan).ask(video, "What does she say about the budget?")
     assert run.status == "not_found"

@@ -34,6 +34,7 @@ def mcp(
     ] = 45,
     model: ModelOption = None,
     planner: PlannerOption = None,
+    strategy: Annotated[str, typer.Option(help="tree, or text to show the model no frame.")] = "tree",
 ) -> None:
     """Serve the video tools to an MCP client."""
     if not find_spec("mcp"):
@@ -46,12 +47,12 @@ def mcp(
 
     access = Access(root or None, allow_host or ())
     if not http:
-        server = create_server(Desk(reasoner(model, planner), access, owner="mcp over stdio"), wait)
+        server = create_server(Desk(reasoner(model, planner), access, "mcp over stdio", strategy), wait)
         note(f"Serving MCP on stdio. It reads {access}.")
         return asyncio.run(serve_stdio(server))
 
     token, source = _token()
-    server = create_server(Desk(reasoner(model, planner), access, owner=f"mcp with {token}"), wait)
+    server = create_server(Desk(reasoner(model, planner), access, f"mcp with {token}", strategy), wait)
     with loopback.listener(port) as listener:
         note(f"Serving MCP at http://127.0.0.1:{listener.getsockname()[1]}/mcp", "")
         note(f"It reads {access}. Send 'Authorization: Bearer TOKEN', with the token in {source}")

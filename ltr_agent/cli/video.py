@@ -160,11 +160,10 @@ def _speech() -> "Speech":
 
 
 def _window(video: "Video", start: str | None, end: str | None) -> tuple[float, float]:
-    first, last = parse_time(start or 0), min(parse_time(end or video.duration), video.duration)
-    _check_inside(first, video)
-    if first >= last:
-        raise InputError(f"The window is empty: it starts at {clock(first)} and ends at {clock(last)}.")
-    return first, last
+    from ltr_agent.video.footage import window_of
+
+    window = window_of(video, start or None, end or None)
+    return window.start, window.end
 
 
 def _check_inside(time: float, video: "Video") -> None:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from ltr_agent.evidence import VISUAL, Sense
-from ltr_agent.passages import topic
+from ltr_agent.passages import asks_for_picture, topic
 from ltr_agent.plan import Plan
 from ltr_agent.quantities import times_in
 from ltr_agent.wording import content
@@ -62,6 +62,8 @@ def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Pla
             vaguer = split and wanted not in VISUAL and content(part.question) < content(rest)
             if vaguer or (changed and (split or not anchors)):
                 part.question = rest[0].upper() + rest[1:]
+            heard = wanted != "seen" and not asks_for_picture(rest)
+            part.sense = wanted if heard and part.scope.relation == "during" else None
     return plan
 
 

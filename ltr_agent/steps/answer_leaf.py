@@ -12,16 +12,16 @@ from pydantic import Field
 from ltr_agent.evidence import VISUAL, Sense
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.notation import WHAT_HAPPENS
-from ltr_agent.passages import asks_for_speech
+from ltr_agent.passages import asks_for_picture, asks_for_speech
 from ltr_agent.plan import UNIFORM
 from ltr_agent.spans import Span
 from ltr_agent.steps import describing, key_objects, reading, scanning, sifting, word_scanning
-from ltr_agent.steps.asking import Asking, chosen, softmax
+from ltr_agent.steps.asking import Asking, chosen, softmax, unanswered
 from ltr_agent.steps.describing import Described
 from ltr_agent.steps.kit import PAPER_FRAMES, PAPER_SIDE, Kit, Viewed
 from ltr_agent.steps.reading import room
 from ltr_agent.steps.scoring import SHOT_CAPTION, SHOT_INDEX, captioning
-from ltr_agent.steps.words import STRONG, Near, Words, as_notes, gather
+from ltr_agent.steps.words import MATCH, STRONG, Near, Words, as_notes, gather
 from ltr_agent.tree import Answer
 from ltr_agent.video.footage import Footage
 from ltr_agent.video.frame import Frame
@@ -91,13 +91,15 @@ class Leaf:
 
     def answer(self) -> Answer:
         kit, look, words = self.kit, self.look, self.words
+        if not self.footage.video.has_picture and self._needs_picture():
+            return unanswered(f"{self.footage.video.path.name!r} has no picture, and its words do not say.")
         if look.scan and words.quotes and self.sense not in VISUAL:
-            return word_scanning.scan(words, self.footage.window, look.item_schema)
+            return word_scanning.scan(words, look.item_schema)
         # A capable model can tell for itself whether the words hold the answer.
         capable = self.sense == "said" and words.quotes and not kit.using(kit.reader).small
         worded, pictured = capable or words.bear_on(self.options, self.sense), self.footage.video.has_picture
         if self.sense == "said" and not worded and not (self.options and pictured):
-            return reading.nothing(words, self.footage.window)
+            return reading.nothing(words)
         if look.scan:
             return scanning.scan(kit, self.footage, look.question, look.item_schema, words.quotes, look.strategy)
         if worded and (kit.small or kit.blind(look.strategy) or not pictured):
@@ -108,6 +110,12 @@ class Leaf:
         if self.sense == "said" and not worded:
             answer.confidence = min(answer.confidence or 0, GUESS)
         return answer
+
+    def _needs_picture(self) -> bool:
+        question, words = self.look.question, self.words
+        if self.kit.exemplars.sense(question) not in VISUAL:
+            return False
+        return asks_for_picture(question) or not (words.general or words.best >= MATCH)
 
     def _looked(self, footage: Footage) -> Answer:
         kit, look, options = self.kit, self.look, self.options

@@ -4,9 +4,10 @@ from typing import Any
 
 from langchain_core.tools import BaseTool, tool
 
+from ltr_agent.evidence import Sense
 from ltr_agent.exemplars.keeping import names_a_moment
 from ltr_agent.notation import FIRST_WORD, RULES, opener_of, opens_a_split
-from ltr_agent.passages import asks_for_speech
+from ltr_agent.passages import asks_for_picture, asks_for_speech
 from ltr_agent.plan import UNIFORM
 from ltr_agent.steps.kit import Kit
 from ltr_agent.steps.planning import Planning, Shown
@@ -14,6 +15,7 @@ from ltr_agent.steps.words import gather
 
 # It is asked with the prompts of split_question.
 PROMPTS: dict[str, str] = {}
+_TIMING = ("when", "count", "present", "absent", "duration", "precedes", "follows")
 
 
 def create(kit: Kit) -> BaseTool:
@@ -36,9 +38,14 @@ def _is_told(kit: Kit, shown: Shown, opener: str) -> bool:
     if not shown.video or shown.strategy in UNIFORM or opener == "scan":
         return False
     footage = kit.footage(shown.video, shown.start, shown.end, shown.subtitles)
-    if not footage.video.has_picture and opener not in RULES and not asks_for_speech(shown.question):
+    question = shown.question
+    sense, pictured = kit.sense(footage, question), asks_for_picture(question)
+    if not footage.video.has_picture and not asks_for_speech(question) and (pictured or opener not in RULES):
         return True
-    sense = kit.sense(footage, shown.question)
-    if sense == "seen" or names_a_moment(shown.question) or (sense in ("said", "written") and opener in RULES):
+    if pictured or (sense in ("said", "written") and (opener in _TIMING or names_a_moment(question))):
         return False
-    return gather(kit, footage, shown.question, "either").bear_on(shown.options or [], "either")
+    if sense == "seen" and (opener in RULES or names_a_moment(question)):
+        return False
+    needed: Sense = "seen" if sense == "seen" else "either"
+    words = gather(kit, footage, question, needed)
+    return not words.general and words.bear_on(shown.options or [], needed)

@@ -11,7 +11,7 @@ from ltr_agent.steps.asking import unanswered
 from ltr_agent.steps.kit import Kit
 from ltr_agent.steps.translating import PROMPTS, Translator
 
-__all__ = ["PROMPTS", "Interpreter", "is_english"]
+__all__ = ["PROMPTS", "Interpreter"]
 
 Json = dict[str, Any]
 # What planning gives if there is no English to plan from: one look.

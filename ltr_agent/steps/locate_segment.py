@@ -11,7 +11,7 @@ from ltr_agent.evidence import VISUAL, Sense
 from ltr_agent.models.ledger import BudgetSpent, current_ledger
 from ltr_agent.occurrences import accepted, likelihood, runs, span_of
 from ltr_agent.progress import report
-from ltr_agent.spans import Span
+from ltr_agent.spans import Span, merge
 from ltr_agent.steps import judging, key_objects, reading, scoring
 from ltr_agent.steps.asking import unanswered
 from ltr_agent.steps.judging import Judge, Numbers, Probes, Unusable
@@ -56,21 +56,31 @@ def _located(kit: Kit, sought: Sought) -> Answer:
     sense = (footage.video.has_picture and sought.sense) or kit.sense(footage, sought.query)
     sense = "seen" if sense == "either" and sought.strict else sense
 
-    def in_words(sense: Sense, floor: float) -> Answer:
-        return reading.find(gather(kit, footage, sought.query, sense, sought.original), footage.window, floor)
+    def in_words(among: Sense, floor: float) -> Answer:
+        words = gather(kit, footage, sought.query, among, sought.original)
+        # "She speaks" is every sentence, and "a person" is none.
+        return (
+            reading.nothing(words) if words.general and sense not in ("said", "written") else reading.find(words, floor)
+        )
 
-    if sense != "seen":
-        found = in_words(sense, CLEAR if sense == "either" else MATCH)
-        if found.status == "done" or sense == "said":
-            return found
+    said = None if sense == "seen" else in_words(sense, CLEAR if sense == "either" else MATCH)
+    if said and (sense == "said" or (said.status == "done" and (sense != "either" or sought.presumed))):
+        return said
     seen = _in_frames(eye, footage, sought)
     weak = seen.status == "done" and (seen.confidence or 0) < WEAK_SIGHT
+    if said and said.status == "done":
+        return _both(seen, said) if seen.status == "done" and not weak else said
     if sense in VISUAL and not sought.strict and (weak or seen.status == "not_found"):
         # A weak sight is weighed against subtitles, but is no reason to transcribe.
-        said = in_words(sense, STRONG) if weak else in_words("said", MATCH if sense == "either" else CLEAR)
+        said = in_words(sense, STRONG) if weak else in_words("either", MATCH if sense == "either" else CLEAR)
         if said.status == "done":
             return said
     return seen
+
+
+def _both(seen: Answer, said: Answer) -> Answer:
+    spans = merge([*seen.evidence, *said.evidence])
+    return seen.model_copy(update={"evidence": spans, "answer": ", ".join(map(str, spans)), "quotes": said.quotes})
 
 
 def _in_frames(kit: Kit, footage: Footage, sought: Sought) -> Answer:

@@ -3,13 +3,14 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from ltr_agent.evidence import Quote
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.passages import coverage, topic
-from ltr_agent.spans import Span, merge
+from ltr_agent.spans import merge
 from ltr_agent.steps.asking import Asking, chosen, softmax
 from ltr_agent.steps.kit import Kit
 from ltr_agent.steps.words import EXCERPT, MATCH, RELATED, SMALL_EXCERPT, STRONG, Near, Words, as_notes
@@ -29,14 +30,14 @@ Reply with their numbers alone. If it is in none, reply: none""",
 FALL = 0.08
 CERTAIN = 0.7  # Beyond this, a match is no reason to doubt the others more.
 FEW_SENTENCES, CHANCE = 45, 0.02
-LINES = 24
+LINES = 24, 120  # The fewest and the most that a capable model chooses among.
 # Sentences this close make one mention.
 SAME_MENTION = 3.0
 QUOTED = 2
 WRITTEN_WEIGHT = 0.5  # Of 25 questions on a narration, the letter got 17 to 20, the probes 21, and this mix 22.
 
 
-def find(words: Words, window: Span, floor: float) -> Answer:
+def find(words: Words, floor: float) -> Answer:
     """Every mention. The search proposes, and a capable model confirms; for a small one, `floor` decides."""
     scores = np.ones(len(words.quotes)) if words.general else words.relevance
     numbers = None if words.general else _confirmed(words)
@@ -49,20 +50,17 @@ def find(words: Words, window: Span, floor: float) -> Answer:
     else:
         scores = np.maximum(scores, STRONG)
     if not numbers:
-        return nothing(words, window)
+        return nothing(words)
     quotes = [words.quotes[number] for number in numbers]
-    spans = [
-        Span(start=max(quote.start, window.start), end=min(quote.end, window.end), score=_sureness(scores[number]))
-        for number, quote in zip(numbers, quotes, strict=True)
-    ]
+    spans = [words.span(words.quotes[number], score=_sureness(scores[number])) for number in numbers]
     spans = merge(spans, SAME_MENTION)
     text, sure = ", ".join(map(str, spans)), max(span.score for span in spans)
     return Answer(status="done", answer=text, confidence=sure, evidence=spans, quotes=quotes)
 
 
-def nothing(words: Words, window: Span) -> Answer:
+def nothing(words: Words) -> Answer:
     searched = f"None of the {len(words.quotes)} sentences" if words.quotes else "No words were found"
-    text = f'Not found: "{words.question}". {searched} in {window}{" is about it" if words.quotes else ""}.'
+    text = f'Not found: "{words.question}". {searched} in {words.window}{" is about it" if words.quotes else ""}.'
     return Answer(status="not_found", answer=text, confidence=round(1 - _sureness(words.best), 4))
 
 
@@ -75,13 +73,12 @@ def _confirmed(words: Words) -> list[int] | None:
     kit = words.kit.using(words.kit.reader)
     if kit.small or not words.quotes or not current_ledger().affords(1):
         return None
-    likely = sorted(
-        np.argsort(-words.relevance, kind="stable")[: max(LINES, (words.relevance > STRONG).sum())].tolist()
-    )
+    count = np.clip((words.relevance > STRONG).sum(), *LINES)
+    likely = sorted(np.argsort(-words.relevance, kind="stable")[:count].tolist())
     lines = [" ".join(str(words.quotes[number]).split())[:SMALL_EXCERPT] for number in likely]
     text = kit.prompt("locate_segment.lines", lines=lines, query=words.question)
     reply = kit.model.ask_one(kit.request(text, [], max_tokens=4 * len(lines) + 16)).text
-    if re.match(r"\W*none\b", reply, re.IGNORECASE):
+    if re.match(r"\W*(?:none|no|not)\b", reply, re.IGNORECASE):
         return []
     runs = [(int(first), int(last or first)) for first, last in re.findall(r"(\d{1,9})(?:\s*-\s*(\d{1,9}))?", reply)]
     if not runs or not all(1 <= first <= last <= len(likely) for first, last in runs):
@@ -116,9 +113,9 @@ def resting_on(given: Answer, words: Words, shown: Sequence[Quote]) -> Answer:
     """`given`, with the quotes that bear it out, and their times added to its evidence."""
     if given.status != "done" or not shown:
         return given
-    among = Words(words.kit, list(shown), words.question, words.original)
+    among = replace(words, quotes=list(shown))
     support = among.matching(given.answer or "") + among.relevance / 2
     best = [n for n in np.argsort(-support)[:QUOTED] if support[n] >= support.max() - FALL]
     quotes = [shown[n] for n in sorted(best) if support[n] > RELATED or not given.frames]
-    evidence = merge([*given.evidence, *(quote.span for quote in quotes)])
+    evidence = merge([*given.evidence, *map(words.span, quotes)])
     return given.model_copy(update={"quotes": quotes, "evidence": evidence})

@@ -1,5 +1,7 @@
 """Go through all that is said or written in a scope, and list timed findings."""
 
+from dataclasses import replace
+
 from ltr_agent.models.ledger import current_ledger
 from ltr_agent.passages import stretches
 from ltr_agent.progress import report
@@ -15,7 +17,7 @@ SIFTING_SHARE = 0.7  # Of the calls. The rest fill in the schema.
 _PLAIN = {"type": "object", "properties": {"finding": {"type": "string"}}, "required": ["finding"]}
 
 
-def scan(words: Words, window: Span, schema: Item | None) -> Answer:
+def scan(words: Words, schema: Item | None) -> Answer:
     kit, ledger = words.kit.using(words.kit.reader), current_ledger()
     calls, picks = calls_a_view(kit, schema), kit.small and not words.general
     if picks:
@@ -39,12 +41,12 @@ def scan(words: Words, window: Span, schema: Item | None) -> Answer:
             usable += items is not None
             for item in items or ():
                 note = note_of(item) if schema else str(next(iter(item.values())))
-                quote = run[int(Words(kit, run, note).matching(note).argmax())]
-                start, end = (run[0].start, run[-1].end) if words.general and not schema else (quote.start, quote.end)
-                found.append((Span(start=start, end=end, note=note), item))
+                quote = run[int(replace(words, quotes=run).matching(note).argmax())]
+                ends = (run[0], run[-1]) if words.general and not schema else (quote, quote)
+                found.append((words.span(*ends, note=note), item))
                 quotes.append(quote)
     report("Scanning the words", len(runs), len(runs))
     found.sort(key=lambda finding: finding[0].start)
     total = len(words.quotes) if picks else len(runs)
-    answer = listed(kit, found, schema, window, total - len(runs) + usable, total)
+    answer = listed(kit, found, schema, words.window, total - len(runs) + usable, total)
     return answer.model_copy(update={"quotes": sorted(set(quotes), key=lambda quote: quote.start)})

@@ -3,13 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ltr_agent.evidence import Quote, Sense
-from ltr_agent.passages import coverage, excerpt, sentences, subject, topic
+from ltr_agent.errors import InputError
+from ltr_agent.evidence import VISUAL, Quote, Sense
+from ltr_agent.passages import asks_for_picture, coverage, excerpt, sentences, subject, topic
+from ltr_agent.spans import Span
 from ltr_agent.steps.kit import Kit
 from ltr_agent.times import clock
 from ltr_agent.video.core import spread
@@ -49,6 +51,7 @@ class Words:
 
     kit: Kit
     quotes: list[Quote]
+    window: Span
     question: str
     original: str | None = None
 
@@ -68,13 +71,19 @@ class Words:
     def best(self) -> float:
         return float(self.relevance.max(initial=0))
 
+    def span(self, first: Quote, last: Quote | None = None, **more: Any) -> Span:
+        """From one quote to another, within the window."""
+        return Span(start=max(first.start, self.window.start), end=min((last or first).end, self.window.end), **more)
+
     def bear_on(self, options: Sequence[str], sense: Sense) -> bool:
         """Whether the answer is to be had from the words. The less sure the sense, the better they must match."""
-        if sense == "seen" or not self.quotes:
+        if not self.quotes or (sense in VISUAL and asks_for_picture(self.question)):
             return False
-        if sense == "either":
-            return self.best >= CLEAR or (self.best >= RELATED and self._hold(options))
         brief = sum(len(quote.text) for quote in self.quotes) <= SMALL_EXCERPT
+        if sense == "seen":
+            return (self.best >= STRONG or (brief and self.general)) and self._hold(options)
+        if sense == "either":
+            return self.best >= CLEAR or ((brief or self.best >= RELATED) and self._hold(options))
         return self.general or self.best >= RELATED or (brief and sense != "told") or self._hold(options)
 
     def _hold(self, options: Sequence[str]) -> bool:
@@ -91,9 +100,9 @@ class Words:
         quotes, size = self.quotes, sum(len(str(quote)) for quote in self.quotes)
         if near and quotes:
             gaps = np.array([abs(getattr(q, near) - getattr(quotes[-(near == "end")], near)) for q in quotes])
-            close = [quote for quote, gap in zip(quotes, gaps, strict=True) if gap < NEAR_SECONDS]
             if self.best < STRONG:
-                return close
+                close = [quote for quote, gap in zip(quotes, gaps, strict=True) if gap < NEAR_SECONDS]
+                return excerpt(close, np.exp(-gaps[gaps < NEAR_SECONDS]), characters)
             return excerpt(quotes, self.relevance + NEAR_FALL * np.exp(-gaps / NEAR_SECONDS), characters)
         if size <= characters:
             return quotes
@@ -108,7 +117,12 @@ def gather(kit: Kit, footage: Footage, question: str, sense: Sense, original: st
     video, window = footage.video, footage.window
 
     def heard() -> list[Quote]:
-        quotes = sentences(kit.speech.heard(video, window.start, window.end, footage.subtitles))
+        try:
+            quotes = sentences(kit.speech.heard(video, window.start, window.end, footage.subtitles))
+        except InputError:
+            if sense in VISUAL and not footage.subtitles:
+                return []  # A faulty file beside the video must not stop a question about the picture.
+            raise
         return [quote for quote in quotes if _inside(quote, footage)] or quotes
 
     def written() -> list[Quote]:
@@ -117,13 +131,15 @@ def gather(kit: Kit, footage: Footage, question: str, sense: Sense, original: st
         return kit.screen.read(footage) if wanted else []
 
     if sense == "seen" and not kit.speech.subtitled(video, footage.subtitles):
-        return Words(kit, [], question, original)
+        return Words(kit, [], window, question, original)
     first, second = (written, heard) if sense == "written" else (heard, written)
-    words = Words(kit, first(), question, original)
+    words = Words(kit, first(), window, question, original)
     if sense not in ("written", "told") or (words.quotes if words.general else words.best >= CLEAR):
         return words
     more = [] if words.general and sense == "written" else second()
-    return Words(kit, sorted([*words.quotes, *more], key=lambda q: q.start), question, original) if more else words
+    return (
+        Words(kit, sorted([*words.quotes, *more], key=lambda q: q.start), window, question, original) if more else words
+    )
 
 
 def _mostly_still(footage: Footage) -> bool:
