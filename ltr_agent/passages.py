@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ltr_agent.evidence import Quote
@@ -13,6 +14,8 @@ from ltr_agent.wording import content
 
 # Captions with no punctuation are parted at a pause, or once they reach this many characters.
 PAUSE_SECONDS, LONG_SENTENCE = 1.5, 240
+# The share of a neighbour's score that a sentence takes, from the third before it to the third after it.
+_BESIDE = (0.75, 0.88, 0.95, 1, 0.9, 0.75, 0)
 _END = r"(?<!\b[A-Z])(?<!\b[DM][rs])(?<!\bMrs)(?<!\bSt)[.!?][\"')\u201d]?|[\u3002\uff01\uff1f]"
 _SENTENCE = re.compile(rf"\S.*?(?:(?:{_END})(?=\s|$|(?<=[\u3002\uff01\uff1f]))|$)", re.DOTALL)
 _FINISHED = re.compile(rf"(?:{_END})$")
@@ -93,9 +96,10 @@ def coverage(wanted: set[str], texts: Sequence[str]) -> NDArray[np.float64]:
 
 def excerpt(quotes: Sequence[Quote], scores: NDArray[np.float64], characters: int) -> list[Quote]:
     """The best quotes that fit, in order, and at least one. A good one's neighbours rise, as they may hold its "it"."""
-    beside = np.maximum(np.r_[0, scores[:-1]] * 0.9, np.r_[scores[1:], 0] * 0.8)
+    reach = len(_BESIDE) // 2
+    lifted = (sliding_window_view(np.pad(scores, reach), len(_BESIDE)) * _BESIDE).max(axis=1)
     taken: list[int] = []
-    for number in np.argsort(-np.maximum(scores, beside), kind="stable"):
+    for number in np.argsort(-lifted, kind="stable"):
         characters -= len(str(quotes[number]))
         if taken and characters < 0:
             break

@@ -204,7 +204,7 @@ def test_the_index_and_cache_commands(video, monkeypatch):
     assert ltr("index", video.path, "--start", "10", "--end", "0:40")["frames"] == 30
     assert ltr("cache")["bytes"] > 0
     assert ltr("cache", "--clear")["bytes"] == 0
-    with pytest.raises(InputError, match="window is empty"):
+    with pytest.raises(InputError, match="must end after"):
         ltr("index", video.path, "--start", "9", "--end", "3")
 
 

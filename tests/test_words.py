@@ -132,7 +132,7 @@ def test_evidence_stays_within_the_window(subtitled):
     assert [(span.start, span.end) for span in run.evidence] == [(6, 8)]
 
 
-@pytest.mark.parametrize("question", ["What colour is the car?", "How many times is green shown?"])
+@pytest.mark.parametrize("question", ["What colour are cars?", "How many times is green shown?"])
 def test_a_sound_file_answers_nothing_about_the_picture(sound, question):
     run = world.reasoner(hear, plan, transcriber=Ear()).ask(sound, question)
     assert (run.status, "no picture" in run.answer) == ("unanswered", True)

@@ -9,9 +9,10 @@ import numpy as np
 
 from ltr_agent.evidence import Quote
 from ltr_agent.models.ledger import current_ledger
+from ltr_agent.models.request import Request
 from ltr_agent.passages import coverage, topic
 from ltr_agent.spans import merge
-from ltr_agent.steps.asking import Asking, chosen, softmax
+from ltr_agent.steps.asking import SENTENCE, Asking, chosen, softmax
 from ltr_agent.steps.kit import Kit
 from ltr_agent.steps.words import EXCERPT, MATCH, RELATED, SMALL_EXCERPT, STRONG, Near, Words, as_notes
 from ltr_agent.tree import Answer
@@ -24,7 +25,7 @@ Line {{ loop.index }}: {{ line }}
 {% endfor %}
 In which lines is this found: {{ query }}
 Reply with their numbers alone. If it is in none, reply: none""",
-    "answer_leaf.opening": "Answer:",
+    "answer_leaf.briefly": "Answer the question from what is said, in a few words.",
 }
 # A sentence that falls this far short of the best one is about something else.
 FALL = 0.08
@@ -34,7 +35,19 @@ LINES = 24, 120  # The fewest and the most that a capable model chooses among.
 # Sentences this close make one mention.
 SAME_MENTION = 3.0
 QUOTED = 2
-WRITTEN_WEIGHT = 0.5  # Of 25 questions on a narration, the letter got 17 to 20, the probes 21, and this mix 22.
+SHARPNESS = 8  # From relevance to log odds.
+_READ = [
+    (
+        "We thought about taking the train, but it was sold out. So we hired a minibus. The driver used to be a pilot.",
+        "How did they travel?",
+        "By minibus.",
+    ),
+    (
+        "People think the cracks come from frost. Actually the roots of the lime tree are lifting the wall.",
+        "What damaged the wall?",
+        "The roots of a tree.",
+    ),
+]
 
 
 def find(words: Words, floor: float) -> Answer:
@@ -90,19 +103,30 @@ def answer(words: Words, options: Sequence[str], near: Near) -> Answer:
     """From the words alone, by the model that reads."""
     kit = words.kit.using(words.kit.reader)
     shown = words.shown(room(kit), options, near)
+    if kit.small and options:
+        return _picked(kit, words, options, [shown, words.shown(room(kit), (), near)])
     asking = Asking(kit, words.question, [], as_notes(kit, shown))
-    return resting_on(_picked(asking, options) if options else asking.words("one short sentence"), words, shown)
+    return resting_on(asking.letter(options) if options else asking.words("one short sentence"), words, shown)
 
 
-def _picked(asking: Asking, options: Sequence[str]) -> Answer:
-    """A small model's letter goes by an option's place. How readily it would write the option does not."""
-    kit = asking.kit
-    if not kit.small or not current_ledger().affords(2 * len(options)) or (odds := asking.probe(options)) is None:
-        return asking.letter(options)
-    opening = kit.prompt("answer_leaf.opening")
-    requests = [asking.request("asking.open", {"length": "a few words"}, scored=(opening, each)) for each in options]
-    written = np.array([reply.log_probability for reply in kit.model.ask(requests)])
-    return chosen(options, softmax(odds + WRITTEN_WEIGHT * written), [])
+def _picked(kit: Kit, words: Words, options: Sequence[str], excerpts: list[list[Quote]]) -> Answer:
+    """A small model takes any option that the words name, even to deny it. So it answers without seeing the options,
+    from each of two excerpts, and the option nearest to its answers wins.
+    """
+    excerpts = excerpts[: 2 if excerpts[0] != excerpts[1] and current_ledger().affords(2) else 1]
+
+    def turn(quotes: Sequence[Quote], question: str) -> str:
+        return "\n".join([*as_notes(kit, quotes), question])
+
+    examples = [(turn([Quote(start=0, end=0, text=said)], question), reply) for said, question, reply in _READ]
+    system, asked = kit.prompt("answer_leaf.briefly"), [turn(quotes, words.question) for quotes in excerpts]
+    replies = kit.model.ask([Request(text, system, examples, max_tokens=20, stop=SENTENCE) for text in asked])
+    among = replace(words, quotes=[Quote(start=0, end=0, text=option) for option in options])
+    near = np.mean([among.matching(reply.text) for reply in replies], axis=0)
+    if words.general:
+        near += [replace(words, quotes=excerpts[0]).matching(option).max() for option in options]
+    shown = sorted({quote for quotes in excerpts for quote in quotes}, key=lambda quote: quote.start)
+    return resting_on(chosen(options, softmax(SHARPNESS * near), []), words, shown)
 
 
 def room(kit: Kit) -> int:

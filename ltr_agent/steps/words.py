@@ -36,7 +36,7 @@ WORDS_WEIGHT = 0.3
 # On a narration, sentences that a query paraphrased had 0.26 and up, and 10 of 12 things never said had under 0.33.
 RELATED, MATCH, CLEAR, STRONG = 0.2, 0.3, 0.38, 0.5
 # The characters that a model is shown. One in this process reads about a thousand a second.
-SMALL_EXCERPT, EXCERPT = 700, 6000
+SMALL_EXCERPT, EXCERPT = 1000, 6000
 # "After X" means the words next to X: relevance falls by this much over these seconds.
 NEAR_FALL, NEAR_SECONDS = 0.3, 12.0
 # A sentence that only reaches into a scope belongs to the one beside it.
@@ -108,8 +108,8 @@ class Words:
             return quotes
         if self.general and not options:
             return spread(quotes, max(1, len(quotes) * characters // size))
-        answers = np.max([self.matching(option) for option in options], axis=0) if options else 0
-        return excerpt(quotes, self.relevance + answers / 3, characters)
+        scores = self.relevance + (np.max([self.matching(option) for option in options], axis=0) / 3 if options else 0)
+        return excerpt(quotes, scores - np.median(scores), characters)
 
 
 def gather(kit: Kit, footage: Footage, question: str, sense: Sense, original: str | None = None) -> Words:
