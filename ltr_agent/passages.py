@@ -24,7 +24,7 @@ _TELLING = content(
     "say says said mention talk speak spoken speaker speech discuss tell told narrator narration narrate presenter "
     "hear heard according about explain describe refer"
 )
-_SHOWING = content("screen show shown see seen visible picture footage display appear activity look watch")
+_SHOWING = content("screen show shown see seen visible picture footage display appear activity look watch scene shot")
 _VAGUE = _SHOWING | content(
     "voice state bring brought come topic subject main point word video recording clip audio lecture text read "
     "written write going here moment part bit while as just right summarise summarize summary list every all learn "

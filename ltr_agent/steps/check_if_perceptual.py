@@ -11,7 +11,7 @@ from ltr_agent.passages import asks_for_picture, asks_for_speech
 from ltr_agent.plan import UNIFORM
 from ltr_agent.steps.kit import Kit
 from ltr_agent.steps.planning import Planning, Shown
-from ltr_agent.steps.words import gather
+from ltr_agent.steps.words import STRONG, gather
 
 # It is asked with the prompts of split_question.
 PROMPTS: dict[str, str] = {}
@@ -48,4 +48,6 @@ def _is_told(kit: Kit, shown: Shown, opener: str) -> bool:
         return False
     needed: Sense = "seen" if sense == "seen" else "either"
     words = gather(kit, footage, question, needed)
+    if names_a_moment(question):  # Then the moment itself must be one that is spoken of.
+        return words.best >= STRONG and not asks_for_speech(question)
     return not words.general and words.bear_on(shown.options or [], needed)
