@@ -1,7 +1,7 @@
 """What is said or written in a scope, ranked for one question."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -35,7 +35,7 @@ PROMPTS = {
 WORDS_WEIGHT = 0.3
 # On a narration, sentences that a query paraphrased had 0.26 and up, and 10 of 12 things never said had under 0.33.
 RELATED, MATCH, CLEAR, STRONG = 0.2, 0.3, 0.38, 0.5
-# The characters that a model is shown. One in this process reads about a thousand a second.
+# The characters that a model is shown. A small one in this process reads slowly, and gets lost in more.
 SMALL_EXCERPT, EXCERPT = 1000, 6000
 # "After X" means the words next to X: relevance falls by this much over these seconds.
 NEAR_FALL, NEAR_SECONDS = 0.3, 12.0
@@ -81,10 +81,12 @@ class Words:
             return False
         brief = sum(len(quote.text) for quote in self.quotes) <= SMALL_EXCERPT
         if sense == "seen":
-            return (self.best >= STRONG or (brief and self.general)) and self._hold(options)
+            return self.best >= STRONG and self._hold(options)
         if sense == "either":
             return self.best >= CLEAR or ((brief or self.best >= RELATED) and self._hold(options))
-        return self.general or self.best >= RELATED or (brief and sense != "told") or self._hold(options)
+        # With no options to keep it honest, a small model makes an answer of any words that it is given.
+        related = self.best >= (RELATED if options else MATCH)
+        return self.general or related or (brief and sense != "told") or self._hold(options)
 
     def _hold(self, options: Sequence[str]) -> bool:
         return any(self.matching(option).max() >= STRONG for option in options)
@@ -137,9 +139,7 @@ def gather(kit: Kit, footage: Footage, question: str, sense: Sense, original: st
     if sense not in ("written", "told") or (words.quotes if words.general else words.best >= CLEAR):
         return words
     more = [] if words.general and sense == "written" else second()
-    return (
-        Words(kit, sorted([*words.quotes, *more], key=lambda q: q.start), window, question, original) if more else words
-    )
+    return replace(words, quotes=sorted([*words.quotes, *more], key=lambda quote: quote.start)) if more else words
 
 
 def _mostly_still(footage: Footage) -> bool:
