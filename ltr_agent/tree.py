@@ -225,6 +225,7 @@ def _answering(tree: Tree, node: Node, window: Span) -> dict[str, Any]:
         return _where(tree, window) | {"query": node.question, "presumed": presumed} | unusual
     asked = _viewing(tree, window) | {"question": node.question, "options": node.options}
     if node.kind == "look":
+        asked |= {"sense": node.sense} if node.sense else {}
         near = {"after": "start", "before": "end"}.get(node.scope.relation)
         return asked | {
             "near": near,
@@ -248,7 +249,8 @@ def _scenes(located: dict[int, list[Span]]) -> dict[int, list[Span]]:
 def _window(tree: Tree, node: Node, parent: Span, siblings: dict[int, Node]) -> Span | Answer:
     """The seconds of a node's scope, or the answer that says why there are none."""
     located = {number: sibling.evidence for number, sibling in siblings.items() if sibling.status == "done"}
-    across_cuts = node.kind == "look" and node.sense and all(a.occurrence is None for a in node.scope.anchors)
+    across_cuts = node.kind == "look" and node.sense and node.scope.relation == "during"
+    across_cuts = across_cuts and node.scope.anchors[0].occurrence is None
     window = node.scope.resolve(parent, tree.window, _scenes(located) if across_cuts else located)
     if window is None:
         anchor = next(a for a in node.scope.anchors if not a.pick(located.get(a.sibling, ())))

@@ -99,6 +99,11 @@ def test_a_plan_goes_from_picture_to_speech(subtitled):
     assert [quote.start for quote in run.tree.root.quotes] == [9]
 
 
+def test_speech_is_read_across_the_cuts_of_a_scene(subtitled):
+    run = world.reasoner(hear, plan).ask(subtitled, "What does she say while green is shown?")
+    assert (run.nodes[2].window.start, run.nodes[2].window.end) == (0, 16)
+
+
 def test_every_mention_is_located_and_one_never_made_is_not(subtitled):
     reasoner = world.reasoner(hear, plan)
     assert sorted((s.start, s.end) for s in reasoner.locate(subtitled, "she mentions the budget")) == [(5, 7), (17, 19)]

@@ -62,8 +62,10 @@ def with_senses(plan: Plan, question: str, sense: Callable[[str], Sense]) -> Pla
             vaguer = split and wanted not in VISUAL and content(part.question) < content(rest)
             if vaguer or (changed and (split or not anchors)):
                 part.question = rest[0].upper() + rest[1:]
-            heard = wanted != "seen" and not asks_for_picture(rest)
-            part.sense = wanted if heard and part.scope.relation == "during" else None
+            # If the question is about speech and its moment is a sight, then the speech is what it asks for.
+            sights = {sense(plan.parts[number - 1].question) for number in anchors} == {"seen"}
+            heard = "said" if asked == "said" and wanted in VISUAL else wanted
+            part.sense = heard if sights and heard != "seen" and not asks_for_picture(rest) else None
     return plan
 
 

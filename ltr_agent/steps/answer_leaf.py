@@ -45,6 +45,7 @@ LONGEST_LULL, STANDS_OUT = 120.0, 2.0
 
 class Look(Viewed):
     near: Near = Field(None, description="Look only at the moments next to this edge.")
+    sense: Sense | None = Field(None, description="Where the answer lies. By default, the question says.")
     scan: bool = Field(False, description="Ask it of every stretch, and list the findings with their times.")
     item_schema: dict[str, Any] | None = Field(None, description="The JSON Schema of one finding of a scan.")
 
@@ -57,7 +58,7 @@ def create(kit: Kit) -> BaseTool:
         footage = kit.eye(look.strategy).footage(look.video, look.start, look.end, look.subtitles)
         if look.strategy in UNIFORM:
             return _uniformly(kit, footage, look).model_dump()
-        sense = kit.sense(footage, look.question)
+        sense = kit.sense(footage, look.question, look.sense)
         if sense == "said" and footage.video.has_picture and not asks_for_speech(look.question):
             sense = "told"  # Slides, too, can say what a lecture is about.
         return Leaf(kit, footage, look, sense).answer().model_dump()

@@ -48,6 +48,6 @@ def _is_told(kit: Kit, shown: Shown, opener: str) -> bool:
         return False
     needed: Sense = "seen" if sense == "seen" else "either"
     words = gather(kit, footage, question, needed)
-    if names_a_moment(question):  # Then the moment itself must be one that is spoken of.
+    if names_a_moment(question) and sense != "told":  # Then the moment itself must be one that is spoken of.
         return words.best >= STRONG and not asks_for_speech(question)
     return not words.general and words.bear_on(shown.options or [], needed)

@@ -94,8 +94,8 @@ class Kit:
         """The kit whose model is shown frames."""
         return self.using(self.describer) if self.blind(strategy) else self
 
-    def sense(self, footage: Footage, text: str) -> Sense:
-        return self.exemplars.sense(text) if footage.video.has_picture else "said"
+    def sense(self, footage: Footage, text: str, given: Sense | None = None) -> Sense:
+        return (given or self.exemplars.sense(text)) if footage.video.has_picture else "said"
 
     def request(self, text: str, frames: Sequence[Frame], **reply: Any) -> Request:
         """Every step opens with the same words, so that the same frames make the same prefix."""

@@ -53,7 +53,7 @@ def _located(kit: Kit, sought: Sought) -> Answer:
     """The query's own sense is tried first. What is not there may still be in the picture, or in the speech."""
     eye = kit.eye(sought.strategy)
     footage = eye.footage(sought.video, sought.start, sought.end, sought.subtitles)
-    sense = (footage.video.has_picture and sought.sense) or kit.sense(footage, sought.query)
+    sense = kit.sense(footage, sought.query, sought.sense)
     sense = "seen" if sense == "either" and sought.strict else sense
 
     def in_words(among: Sense, floor: float) -> Answer:
