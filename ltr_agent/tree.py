@@ -18,7 +18,7 @@ from ltr_agent.usage import Call, Usage
 
 ROOT = "0"
 # Speech runs on across cuts, so for a look at what is said, sightings this many seconds apart make one scene.
-SCENE_GAP = 20.0
+SCENE_GAP = 8.0
 Step = Literal[
     "retrieve_exemplars", "check_if_perceptual", "split_question", "locate_segment", "answer_leaf", "aggregate_answers"
 ]  # fmt: skip
