@@ -93,7 +93,7 @@ def _written(
     room = SPEECH_FOR_SMALL if small else SPEECH
     # A small model writes every token into its caption, the wrong ones too.
     shown = [replace(scene, tokens={}) if small and scene.captions else scene for scene in scenes]
-    notes = narrated(kit, spread(shown, SCENES) if small else shown, _sample(quotes, room))
+    notes = narrated(kit, spread(shown, SCENES) if small else shown, passages.sample(quotes, room))
     ending = shown[-LAST_SCENES:]
     last_words = [quote for quote in quotes[-LAST_QUOTES:] if not ending or quote.end > ending[0].span.start]
 
@@ -109,7 +109,7 @@ def _written(
     if len(chapters) < topics:  # The picture says less than the words do, as in a talk.
         chapters = _by_topic(kit, window, quotes, topics, room // 2)
     caption = caption or max(chapters, key=lambda chapter: chapter.span.length).title
-    text = narrated(kit, scenes, _sample(quotes, SPEECH))
+    text = narrated(kit, scenes, passages.sample(quotes, SPEECH))
     return Description(caption=caption, chapters=chapters, next_event=next_event, text=text)
 
 
@@ -136,14 +136,7 @@ def _by_topic(kit: Kit, window: Span, quotes: Sequence[Quote], count: int, room:
     chapters = []
     for number, (first, stop) in enumerate(zip(firsts, [*firsts[1:], len(runs)], strict=True)):
         said = [quote for run in runs[first:stop] for quote in run]
-        title = line(kit, "describing.title", narrated(kit, [], _sample(said, room))) or said[0].text
+        title = line(kit, "describing.title", narrated(kit, [], passages.sample(said, room))) or said[0].text
         chapters.append(Chapter(start=edges[number], end=edges[number + 1], title=title))
         report("Naming chapters", number + 1, len(firsts))
     return chapters
-
-
-def _sample(quotes: Sequence[Quote], characters: int) -> list[Quote]:
-    """Quotes from all over, of about that many characters together."""
-    size = sum(len(str(quote)) for quote in quotes)
-    chosen = spread(quotes, max(1, len(quotes) * characters // size)) if size > characters else quotes
-    return [quote.model_copy(update={"text": quote.text[:characters]}) for quote in chosen]

@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ltr_agent.evidence import Quote
+from ltr_agent.video.core import spread
 from ltr_agent.wording import content
 
 # Captions with no punctuation are parted at a pause, or once they reach this many characters.
@@ -105,6 +106,13 @@ def excerpt(quotes: Sequence[Quote], scores: NDArray[np.float64], characters: in
             break
         taken.append(int(number))
     return [quotes[number] for number in sorted(taken)]
+
+
+def sample(quotes: Sequence[Quote], characters: int) -> list[Quote]:
+    """Quotes from all over, of about that many characters together."""
+    size = sum(len(str(quote)) for quote in quotes)
+    chosen = spread(quotes, max(1, len(quotes) * characters // size)) if size > characters else quotes
+    return [quote.model_copy(update={"text": quote.text[:characters]}) for quote in chosen]
 
 
 def stretches(quotes: Sequence[Quote], characters: int) -> list[list[Quote]]:

@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 
 from ltr_agent.errors import InputError
 from ltr_agent.evidence import VISUAL, Quote, Sense
-from ltr_agent.passages import asks_for_picture, coverage, excerpt, sentences, subject, topic
+from ltr_agent.passages import asks_for_picture, coverage, excerpt, sample, sentences, subject, topic
 from ltr_agent.spans import Span
 from ltr_agent.steps.kit import Kit
 from ltr_agent.times import clock
-from ltr_agent.video.core import spread
 from ltr_agent.video.footage import Footage
 
 PROMPTS = {
@@ -109,7 +108,7 @@ class Words:
         if size <= characters:
             return quotes
         if self.general and not options:
-            return spread(quotes, max(1, len(quotes) * characters // size))
+            return sample(quotes, characters)
         scores = self.relevance + (np.max([self.matching(option) for option in options], axis=0) / 3 if options else 0)
         return excerpt(quotes, scores - np.median(scores), characters)
 

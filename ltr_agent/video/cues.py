@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ltr_agent.evidence import Quote
+from ltr_agent.video.sentences import SENTENCE_END
 
 # Rolling captions hold the old line for an instant before the next one appears.
 INSTANT = 0.1
@@ -29,7 +30,6 @@ _SOUND = re.compile(
     r"|^[(\uff08][^()\uff08\uff09]*[)\uff09]|^\*[^*]*\*$"
     r"|\((?:LAUGH\w*|APPLAUSE|[A-Z ]{3,30}ING|[Ll]augh\w*|[Aa]pplause)\)"  # Other round ones hold asides and acronyms.
 )
-_FINISHED = re.compile(r"[.!?\u2026\u3002\uff01\uff1f][\"'\u201d\u2019)]*$")
 
 
 class Cue(NamedTuple):
@@ -55,7 +55,7 @@ def spoken(cues: Iterable[Cue]) -> list[Quote]:
     for cue, lines in shown:
         for speaker, text in _turns(lines, names):
             if speaker is None and quotes and cue.start - quotes[-1].end < RUN_ON_SECONDS:
-                speaker = "" if _FINISHED.search(quotes[-1].text) else quotes[-1].speaker
+                speaker = "" if SENTENCE_END.search(quotes[-1].text) else quotes[-1].speaker
             end = max(cue.end, cue.start + INSTANT)
             quotes.append(Quote(start=cue.start, end=end, text=text, speaker=speaker or ""))
     return quotes

@@ -14,7 +14,7 @@ PAUSE_SECONDS = 2.5
 # A longer quote is parted at a comma or pause.
 MAX_SECONDS = 15
 
-_SENTENCE_END = re.compile(r"[.!?\u2026\u3002\uff01\uff1f\u061f\u0964][\"'\u201d\u2019\u00bb)]*$")
+SENTENCE_END = re.compile(r"[.!?\u2026\u3002\uff01\uff1f\u061f\u0964][\"'\u201d\u2019\u00bb)]*$")
 _SHORTENED = re.compile(r"\s*(?:Mr|Mrs|Ms|Dr|Prof|St|Sr|Sra|vs|[A-Z])\.")
 _CLAUSE_END = (",", ";", ":", "\uff0c", "\u3001", "\u060c")
 
@@ -50,7 +50,7 @@ def sentences(words: Sequence[Word]) -> list[Quote]:
 
 
 def _ends(word: Word, following: Word) -> bool:
-    stops = _SENTENCE_END.search(word.text) and not _SHORTENED.fullmatch(word.text)
+    stops = SENTENCE_END.search(word.text) and not _SHORTENED.fullmatch(word.text)
     pause, runs_on = following.start - word.end, following.text.lstrip()[:1].islower()
     return pause > PAUSE_SECONDS or (not runs_on and (bool(stops) or pause > PAUSE_SECONDS / 2))
 
