@@ -13,7 +13,9 @@ from av.container import InputContainer
 from av.stream import Disposition
 from av.subtitles.stream import SubtitleStream
 from av.subtitles.subtitle import AssSubtitle
-from pysubs2.formats import SubripFormat, WebVTTFormat, autodetect_format
+from pysubs2.formats import autodetect_format
+from pysubs2.formats.subrip import SubripFormat
+from pysubs2.formats.webvtt import WebVTTFormat
 
 from ltr_agent.errors import InputError
 from ltr_agent.video.container import keep_only, main_sound, open_container

@@ -70,7 +70,7 @@ def voice_chances(ticks: Samples) -> NDArray[np.float32]:
     context = functional.pad(rows[:-1, -CONTEXT:], (0, 0, 1, 0))
     chances, state = [], None
     with torch.inference_mode():
-        for block in torch.cat([context, rows], 1).split(BLOCK_TICKS):
+        for block in torch.split(torch.cat([context, rows], 1), BLOCK_TICKS):
             padded = functional.pad(block[:, None], (0, CONTEXT), "reflect")
             real, imaginary = functional.conv1d(padded, weights["stft_conv.weight"], stride=128).chunk(2, 1)
             features = torch.hypot(real, imaginary)

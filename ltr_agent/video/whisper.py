@@ -69,7 +69,8 @@ class Recognizer:
 
     def sentences(self, voice: Voice) -> list[Quote]:
         """A window that loops or skips words is written again in two halves."""
-        due, words = list(_windows(voice)), []
+        due = list(_windows(voice))
+        words: list[Word] = []
         while due:
             batch, due = due[:BATCH], due[BATCH:]
             for ticks, draft in zip(batch, self._write([voice.samples[each].ravel() for each in batch]), strict=True):
@@ -139,7 +140,8 @@ class Recognizer:
             step(self._languages[_languages(opening[:, self._languages].softmax(1), lengths)])
             step(rules.task_to_id["transcribe"])
         limits = (lengths * MAX_TOKENS_A_SECOND + 10).clamp(max=self._model.config.max_target_positions - 8)
-        latest, written, sureness, looks = rules.no_timestamps_token_id, [], [], []
+        written: list[Tensor] = []
+        latest, sureness, looks = rules.no_timestamps_token_id, [], []
         ended = torch.zeros(count, dtype=torch.bool, device=self._device)
         while not (ended | (limits <= len(written))).all():
             chance, latest = (step(latest) + self._barred).log_softmax(1).max(1)
@@ -190,7 +192,7 @@ def _edges(looks: Tensor) -> NDArray[np.int64]:
     """The tick at which each token starts, from attention shaped (tokens, heads, positions)."""
     looks = looks.float() / (looks.float().sum(2, keepdim=True) + 1e-9)
     scores = ((looks - looks.mean(0)) / (looks.std(0, correction=0) + 1e-9)).mean(1)
-    return np.array(align(scores.cpu().numpy())[:-1]) * POSITION_SAMPLES // TICK
+    return np.array([edge * POSITION_SAMPLES // TICK for edge in align(scores.cpu().numpy())[:-1]], np.int64)
 
 
 def _parts(text: str, following: str) -> bool:
