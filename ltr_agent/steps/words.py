@@ -60,15 +60,21 @@ class Words:
         return not topic(self.question)
 
     @cached_property
-    def relevance(self) -> NDArray[np.float64]:
+    def _scores(self) -> NDArray[np.float64]:
         if self.general or not self.quotes:
             return np.zeros(len(self.quotes))
-        scores = self.matching(self.question, self.original)
-        return self.kit.meanings.reranked(subject(self.question), list(map(str, self.quotes)), scores)
+        return self.matching(self.question, self.original)
+
+    @cached_property
+    def relevance(self) -> NDArray[np.float64]:
+        if self.general:
+            return self._scores
+        return self.kit.meanings.reranked(subject(self.question), list(map(str, self.quotes)), self._scores)
 
     @property
     def best(self) -> float:
-        return float(self.relevance.max(initial=0))
+        """The highest relevance, which needs no reranking."""
+        return float(self._scores.max(initial=0))
 
     def span(self, first: Quote, last: Quote | None = None, **more: Any) -> Span:
         """From one quote to another, within the window."""
@@ -135,6 +141,8 @@ def gather(kit: Kit, footage: Footage, question: str, sense: Sense, original: st
         return Words(kit, [], window, question, original)
     first, second = (written, heard) if sense == "written" else (heard, written)
     words = Words(kit, first(), window, question, original)
+    if sense == "seen" and kit.small and coverage(topic(question), list(map(str, words.quotes))).max(initial=0) < 0.5:
+        return replace(words, quotes=[])  # It could use only a strong match, so the sentences need not be embedded.
     if sense not in ("written", "told") or (words.quotes if words.general else words.best >= CLEAR):
         return words
     more = [] if words.general and sense == "written" else second()
