@@ -59,7 +59,7 @@ def create(kit: Kit) -> BaseTool:
         if look.strategy in UNIFORM:
             return _uniformly(kit, footage, look).model_dump()
         sense = kit.sense(footage, look.question, look.sense)
-        if sense == "said" and footage.video.has_picture and not asks_for_speech(look.question):
+        if sense == "said" and footage.video.has_picture and not (look.sense or asks_for_speech(look.question)):
             sense = "told"  # Slides, too, can say what a lecture is about.
         return Leaf(kit, footage, look, sense).answer().model_dump()
 
