@@ -13,6 +13,7 @@ from ltr_agent.cli.terminal import (
     PlannerOption,
     StartOption,
     SubtitlesOption,
+    TextStrategyOption,
     VideoArgument,
     note,
     print_json,
@@ -55,7 +56,7 @@ def locate(
     start: StartOption = None,
     end: EndOption = None,
     model: ModelOption = None,
-    strategy: Annotated[str, typer.Option(help="tree, or text to show the model no frame.")] = "tree",
+    strategy: TextStrategyOption = "tree",
     subtitles: SubtitlesOption = None,
     as_json: JsonOption = False,
 ) -> None:

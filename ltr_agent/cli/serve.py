@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from ltr_agent.cli import loopback
-from ltr_agent.cli.terminal import Commands, ModelOption, PlannerOption, note, reasoner
+from ltr_agent.cli.terminal import Commands, ModelOption, PlannerOption, TextStrategyOption, note, reasoner
 from ltr_agent.errors import InputError, missing_extra
 from ltr_agent.folders import data_folder
 
@@ -34,7 +34,7 @@ def mcp(
     ] = 45,
     model: ModelOption = None,
     planner: PlannerOption = None,
-    strategy: Annotated[str, typer.Option(help="tree, or text to show the model no frame.")] = "tree",
+    strategy: TextStrategyOption = "tree",
 ) -> None:
     """Serve the video tools to an MCP client."""
     if not find_spec("mcp"):

@@ -27,6 +27,7 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print the result as JS
 StartOption = Annotated[str | None, typer.Option(help="Consider the video from here: 90, 1:30 or 00:01:30.5.")]
 EndOption = Annotated[str | None, typer.Option(help="Consider the video up to here.")]
 SubtitlesOption = Annotated[str | None, typer.Option(help="An SRT, VTT or ASS file to use as the speech.")]
+TextStrategyOption = Annotated[str, typer.Option(help="tree, or text to show the model no frame.")]
 ModelOption = Annotated[str | None, typer.Option(help="The model that sees: provider:name or local:hub-id.")]
 PlannerOption = Annotated[str | None, typer.Option(help="The model that plans. It may be text-only.")]
 

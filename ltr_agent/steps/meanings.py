@@ -7,6 +7,7 @@ from langchain_core.embeddings import Embeddings
 from numpy.typing import NDArray
 
 from ltr_agent.exemplars.embeddings import MULTILINGUAL, MiniLM, answering
+from ltr_agent.exemplars.features import Vectors, unit
 from ltr_agent.languages import is_english
 from ltr_agent.video.core import spread
 from ltr_agent.video.recent import Recent
@@ -40,15 +41,12 @@ class Meanings:
         model = self._english if english else self._foreign
         vectors = {text: vector for text in texts if (vector := self._known.get((english, text))) is not None}
         new = [text for text in dict.fromkeys(texts) if text not in vectors]
-        for text, embedded in zip(new, model.embed_documents(new) if new else (), strict=True):
-            vectors[text] = _unit(embedded)
+        for text, vector in zip(new, unit(np.array(model.embed_documents(new))) if new else (), strict=True):
+            vectors[text] = vector.copy()  # A row would keep its whole batch in memory.
             self._known.put((english, text), vectors[text])
-        return np.array([vectors[text] for text in texts]) @ _unit(model.embed_query(query))
+        asked: Vectors = unit(np.array([model.embed_query(query)]))[0]
+        return np.array([vectors[text] for text in texts]) @ asked
 
 
 def _in_english(texts: Sequence[str]) -> bool:
     return is_english(" ".join(spread(texts, SAMPLE)))
-
-
-def _unit(vector: list[float]) -> NDArray[np.float32]:
-    return np.asarray(np.array(vector) / max(float(np.linalg.norm(vector)), 1e-9), np.float32)
